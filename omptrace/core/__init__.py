@@ -1,0 +1,1 @@
+"""The simulation core: journal, engine, formats and replay. Imports no Qt."""

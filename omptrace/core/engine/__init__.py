@@ -1,0 +1,1 @@
+"""Runs models and records what they do."""

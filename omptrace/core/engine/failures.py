@@ -1,0 +1,45 @@
+"""Turns an exception in model code into a message and a source line."""
+
+import sysconfig
+import traceback
+from pathlib import Path
+
+from omptrace.core.errors import Fault, InputError, ModelError
+from omptrace.core.journal import Site
+from omptrace.core.resources import PACKAGE, RESOURCES
+
+GENERATED_FILE = "<omptrace generated>"
+
+
+def model_site(error: BaseException) -> Site | None:
+    """The innermost line of an exception's traceback that is the modeller's own."""
+    libraries = [PACKAGE, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib"))]
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        name = frame.f_code.co_filename
+        file = Path(name)
+        if name.startswith(("<omptrace", "<frozen")):
+            continue
+        if file.is_relative_to(RESOURCES) or not any(map(file.is_relative_to, libraries)):
+            return Site(name, line or 0)
+    return None
+
+
+def diagnose(error: BaseException) -> tuple[Fault, str]:
+    """The kind of fault, and a sentence about it."""
+    match error:
+        case ModelError():
+            return error.fault, str(error)
+        case InputError():
+            return Fault.EXCEPTION, str(error)
+        case KeyboardInterrupt():
+            return Fault.STOPPED, "The model was stopped while it was running."
+        case SystemExit():
+            return Fault.EXCEPTION, f"The model called sys.exit({error.code!r})."
+        case MemoryError():
+            return Fault.EXCEPTION, "The model ran out of memory."
+    return Fault.EXCEPTION, f"{type(error).__name__}: {str(error).rstrip('.')}."
+
+
+def place(site: Site | None) -> str:
+    """Such as " (twirl.py:12)", to follow a message."""
+    return f" ({Path(site.file).name}:{site.line})" if site else ""

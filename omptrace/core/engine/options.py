@@ -1,0 +1,37 @@
+"""How to run a model: plain data, so that it can go to a worker or into a workspace."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Change(StrEnum):
+    FIRST = "first"  # Let the tied event `name` of `entity` go first.
+    ATTRIBUTE = "attribute"  # Set the attribute `name` of `entity` to `value`.
+    PRIORITY = "priority"  # Give every event called `name` the priority `value`.
+    PARAMETER = "parameter"  # Set the parameter `name` to `value`.
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """A what-if, made between two events: just before the event of `step` is chosen."""
+
+    step: int
+    change: Change
+    name: str
+    entity: int = 0
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    settings: dict[str, Any] = field(default_factory=dict)  # Parameter values, or their text.
+    tie_policy: str = "openmpp"  # A key of TIE_POLICIES; block models have their own order.
+    tie_seed: int = 1
+    first_case: int = 0  # Earlier cases are not run, so entity ids start again from 1.
+    case_count: int | None = None
+    loop_limit: int = 10_000  # Firings of one event of one entity in one instant.
+    watch_reads: bool = False  # Record READ rows. Slower, and never changes the run.
+    interventions: tuple[Intervention, ...] = ()
+    scenario: str | None = None  # For OpenM++ models: the folder of parameters.
+    output_folder: str | None = None  # For OpenM++ models: where they may write files.

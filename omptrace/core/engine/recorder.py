@@ -1,0 +1,115 @@
+"""Collects journal rows as cheaply as Python can: one packed struct per row."""
+
+import struct
+import sys
+from math import nan
+from types import FrameType
+
+import numpy as np
+
+from omptrace.core.errors import ModelError
+from omptrace.core.journal import NO_ROW, Chunk, Member, Op, Site
+from omptrace.core.journal.schema import NO_MEMBER, ROW, split_columns
+
+# The first field is a tag: a row's member, flags and op, laid out as in ROW.
+pack = struct.Struct("Iiiidd").pack
+FLAG_SHIFT = 16
+MOST_MEMBERS = 1 << 16
+MOST_ROWS = 2_000_000_000
+
+
+def tag(op: Op, member: int = 0, flags: int = 0) -> int:
+    return op << 24 | int(flags) << FLAG_SHIFT | member
+
+
+class Recorder:
+    """Generated code appends to `rows` itself; the next row's number is `len(rows) + base`."""
+
+    __slots__ = (
+        "_lots", "_member_ids", "_pinned_code", "_sent_members", "_site_ids", "_sites",
+        "_text_count", "_text_ids", "_texts", "base", "members", "rows", "sites_by_instruction",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        self.rows: list[bytes] = []
+        self.base = 0
+        self.members: list[Member] = [NO_MEMBER]
+        self.sites_by_instruction: dict[int, int] = {}
+        self._member_ids: dict[Member, int] = {}
+        self._sent_members = 1
+        self._texts: list[str] = []
+        self._text_ids: dict[str, int] = {}
+        self._text_count = 0
+        self._sites: list[Site] = []
+        self._site_ids: dict[Site, int] = {}
+        self._pinned_code: list[object] = []
+        self._lots: dict[int, float] = {}
+
+    def record(
+        self,
+        op: Op,
+        member: int = 0,
+        entity: int = 0,
+        cause: int = NO_ROW,
+        ref: int = NO_ROW,
+        old: float = nan,
+        new: float = nan,
+        flags: int = 0,
+    ) -> int:
+        """Append a row and return its number."""
+        rows = self.rows
+        rows.append(pack(op << 24 | flags << FLAG_SHIFT | member, entity, cause, ref, old, new))
+        return len(rows) + self.base - 1
+
+    def record_lot(self, row: int, lot: float) -> None:
+        self._lots[row] = lot
+
+    def member(self, member: Member) -> int:
+        """The number of a member, which is added if it is new."""
+        if member not in self._member_ids:
+            if len(self.members) == MOST_MEMBERS:
+                raise ModelError(f"The model has over {MOST_MEMBERS - 1} names and streams.")
+            self._member_ids[member] = len(self.members)
+            self.members.append(member)
+        return self._member_ids[member]
+
+    def text(self, text: str) -> int:
+        if text not in self._text_ids:
+            if len(self._text_ids) > 10_000:  # Keeps memory flat when every text differs.
+                self._text_ids.clear()
+            self._text_ids[text] = self._text_count
+            self._text_count += 1
+            self._texts.append(text)
+        return self._text_ids[text]
+
+    def site(self, site: Site) -> int:
+        if site not in self._site_ids:
+            self._site_ids[site] = len(self._site_ids)
+            self._sites.append(site)
+        return self._site_ids[site]
+
+    def site_of_frame(self, frame: FrameType) -> int:
+        """The site that a frame is at, remembered by the address of its instruction."""
+        address = id(frame.f_code) + frame.f_lasti
+        if address not in self.sites_by_instruction:
+            self._pinned_code.append(frame.f_code)  # So that the address is not reused.
+            site = Site(frame.f_code.co_filename, frame.f_lineno or 0)
+            self.sites_by_instruction[address] = self.site(site)
+        return self.sites_by_instruction[address]
+
+    def caller_site(self, depth: int = 1) -> int:
+        """The site from which the calling function was called."""
+        return self.site_of_frame(sys._getframe(depth + 1))
+
+    def drain(self) -> Chunk:
+        """Hand over everything recorded since the last call. Call it between steps only."""
+        columns = split_columns(np.frombuffer(b"".join(self.rows), ROW))
+        if self._lots:
+            columns["lot"] = np.zeros(len(self.rows))
+            columns["lot"][np.array(list(self._lots)) - self.base] = list(self._lots.values())
+            self._lots.clear()
+        chunk = Chunk(columns, self.members[self._sent_members :], self._texts, self._sites)
+        self._sent_members, self._texts, self._sites = len(self.members), [], []
+        self.base += len(self.rows)
+        self.rows.clear()
+        return chunk

@@ -1,0 +1,25 @@
+"""The errors that users see. Their text is the whole report: no traceback is shown."""
+
+from enum import IntEnum
+
+
+class InputError(Exception):
+    """A file, model or setting that cannot be used. The exit status is 2."""
+
+
+class Fault(IntEnum):
+    """Why a run stopped early. The numbers are stored in trace files."""
+
+    EXCEPTION = 0
+    PAST_TIME = 1
+    SIDE_EFFECT = 2
+    TIME_LIKE = 3
+    STOPPED = 4
+
+
+class ModelError(Exception):
+    """A mistake in a model that stops its run. The exit status is 1."""
+
+    def __init__(self, message: str, fault: Fault = Fault.EXCEPTION) -> None:
+        super().__init__(message)
+        self.fault = fault

@@ -1,0 +1,39 @@
+"""The journal: an append-only table of what a run did."""
+
+from omptrace.core.journal.schema import (
+    NO_ENTITY,
+    NO_ROW,
+    SELF_SCHEDULING_EVENT,
+    Chunk,
+    Fact,
+    Flag,
+    Member,
+    Op,
+    ParameterInfo,
+    Role,
+    Row,
+    RunInfo,
+    Site,
+    Status,
+    ValueType,
+)
+from omptrace.core.journal.store import Journal
+
+__all__ = [
+    "NO_ENTITY",
+    "NO_ROW",
+    "SELF_SCHEDULING_EVENT",
+    "Chunk",
+    "Fact",
+    "Flag",
+    "Journal",
+    "Member",
+    "Op",
+    "ParameterInfo",
+    "Role",
+    "Row",
+    "RunInfo",
+    "Site",
+    "Status",
+    "ValueType",
+]

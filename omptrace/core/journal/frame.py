@@ -1,0 +1,46 @@
+"""The journal as a polars DataFrame, with names in place of numbers."""
+
+import numpy as np
+import polars as pl
+
+from omptrace.core.journal.schema import Op, ValueType
+from omptrace.core.journal.store import Journal
+
+_TEXT_OPS = (
+    Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER,
+)  # fmt: skip
+
+
+def to_frame(journal: Journal) -> pl.DataFrame:
+    """One row per fact; docs/python-models.md describes the columns."""
+    op, member = pl.col("op"), pl.col("member")
+    raw = pl.DataFrame(
+        {name: journal[name] for name in ("op", "member", "entity", "cause", "ref", "old", "new")}
+    )
+
+    def named(names: list[str], index: pl.Expr) -> pl.Expr:
+        levels = pl.Enum([name for name in dict.fromkeys(names) if name])
+        return pl.lit(pl.Series([name or None for name in names], dtype=levels)).gather(index)
+
+    texts = [i for i, known in enumerate(journal.members) if known.type is ValueType.TEXT]
+    text_index = (
+        pl.when(op.is_in(_TEXT_OPS) & (pl.col("ref") >= 0))
+        .then("ref")
+        .when(member.is_in(texts))
+        .then(pl.col("new").cast(pl.Int32, strict=False))
+    )
+    time = pl.when(op == Op.FIRE).then("new").when(op == Op.CASE).then(-np.inf).forward_fill()
+    return raw.select(
+        row=pl.int_range(pl.len(), dtype=pl.Int32),
+        case=(op == Op.CASE).cum_sum(),
+        step=(op == Op.FIRE).cum_sum(),
+        time=time,
+        op=named([kind.name.lower() for kind in Op], op),
+        kind=named([known.kind for known in journal.members], member),
+        entity=pl.when(pl.col("entity") > 0).then("entity"),
+        name=named([known.name for known in journal.members], member),
+        old=pl.col("old"),
+        new=pl.col("new"),
+        cause=pl.when(pl.col("cause") >= 0).then("cause"),
+        text=pl.lit(pl.Series(journal.texts, dtype=pl.String)).gather(text_index),
+    )

@@ -1,0 +1,209 @@
+"""What a journal row means. The numbers and names here are stored in trace files: only add."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag, StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_ROW = -1
+NO_ENTITY = 0  # Also the value of a null link. Entity ids start at 1 and are never reused.
+SELF_SCHEDULING_EVENT = "om_ss_event"
+
+Column = NDArray[Any]
+
+# Every row has these. `cause` is the earlier row that led to this one, or NO_ROW.
+ROW = np.dtype(
+    [
+        ("member", "u2"),
+        ("flags", "u1"),
+        ("op", "u1"),
+        ("entity", "i4"),
+        ("cause", "i4"),
+        ("ref", "i4"),
+        ("old", "f8"),
+        ("new", "f8"),
+    ]
+)
+
+# Only some journals have these; a row without one holds the filler.
+OPTIONAL_COLUMNS: dict[str, tuple[str, float]] = {
+    "time": ("f8", np.nan),  # The Time that a trace file printed on the row.
+    "age": ("f8", np.nan),  # The Age that a trace file printed on the row.
+    "line": ("i4", 0),  # The row's line in a trace file, from 1.
+    "lot": ("f8", 0.0),  # On SCHEDULE: the draw that breaks ties under a random ordering.
+}
+
+
+class Op(IntEnum):
+    """The kind of a row. Each comment gives: member; ref; old → new. Unused numbers are NaN.
+
+    A SCHEDULE row is a calendar entry until the first later FIRE, SCHEDULE or CANCEL row
+    whose `ref` names it. A ref that is a site, a text or a row is -1 when there is none.
+    """
+
+    CASE = 0  # A case or a time-based run begins. -; -; case number → case seed
+    FIRE = 1  # Begins a step. event; its SCHEDULE row; the entity's age → time
+    SCHEDULE = 2  # A time was calculated. event; its previous SCHEDULE row; time → time
+    CANCEL = 3  # event; its SCHEDULE row; time → infinity
+    DIRTY = 4  # The cause sent an event for recalculation. event
+    CHANGE = 5  # attribute or link; site; value → value
+    INITIAL = 6  # A value at entry. attribute, link or multilink (ADD rows follow); -; - → value
+    ADD = 7  # multilink; site; slot → entity id
+    REMOVE = 8  # multilink; site; slot → entity id
+    ENTER = 9  # entity kind; text that names the entity, if it has a name; age → own time
+    EXIT = 10  # entity kind; site; age → own time
+    AGE = 11  # Ageing that FIRE does not imply, or that has effects. entity kind; -; age → own time
+    TIMER = 12  # A self-scheduling attribute's due time was set. timer; -; time → time
+    TICK = 13  # It fired. timer; -; time → next due time. Its changes follow, caused by this row.
+    DRAW = 14  # stream; site; - → the number drawn
+    MEMORY = 15  # What a time function left for its event. event; -; - → value
+    NOTE = 16  # Free text from model code. -; text
+    END = 17  # The case has no more events; final exits follow. -; text: why; - → time
+    ERROR = 18  # The run stopped. event, if any; text; site → Fault
+    LOOP = 19  # The run paused in a zero-time loop. event; text; - → time
+    OPERATION = 20  # An event that runs at once, off the calendar. event; text; - → time
+    READ = 21  # A time function read what it does not depend on. attribute; site; - → value
+    INTERVENE = 22  # A what-if change was made here. event or attribute; text
+    OTHER = 23  # A trace row of another kind, such as INCREMENT. its name; text; - → value
+
+
+class Flag(IntFlag):
+    CENSORED = 1  # On SCHEDULE: past the censor time, so not queued.
+    CALCULATING = 2  # Made inside a time function: it belongs to the next SCHEDULE row.
+    INFERRED = 4  # Not in the trace file; added by the reader to keep the journal whole.
+    FORCED = 8  # On FIRE: a what-if put this event first.
+
+
+class Role(StrEnum):
+    NONE = "none"  # Member 0, for rows that have none.
+    KIND = "kind"
+    EVENT = "event"
+    ATTRIBUTE = "attribute"
+    LINK = "link"
+    MULTILINK = "multilink"
+    TIMER = "timer"  # Named by its expression, such as self_scheduling_int(age).
+    STREAM = "stream"
+    OTHER = "other"
+
+
+class ValueType(StrEnum):
+    FLOAT = "float"
+    INT = "int"
+    BOOL = "bool"
+    ENUM = "enum"  # An index into Member.levels.
+    TEXT = "text"  # An index into the journal's texts.
+    ENTITY = "entity"
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """An interned name: an entity kind, or an event, attribute or link of one."""
+
+    role: Role
+    kind: str  # The entity kind; empty for streams.
+    name: str
+    type: ValueType = ValueType.FLOAT
+    levels: tuple[str, ...] = ()
+    label: str = ""
+    hidden: bool = False  # Maintained by the engine under an om_ name.
+    time_like: bool = False
+    target: str = ""  # For links: the kind at the other end.
+    priority: int | None = None  # None when the source does not say.
+    phase: int = 0
+    depends: tuple[str, ...] = ()  # For events and maintained attributes: "x" or "link->x".
+    time_function: str = ""
+    site: Site | None = None  # The declaration; for an event, its implement function.
+    time_site: Site | None = None
+
+
+NO_MEMBER = Member(Role.NONE, "", "")
+
+
+class Fact(StrEnum):
+    """Something that a journal may or may not know."""
+
+    EXACT_TIMES = "exact times"
+    CALENDAR = "calendar"
+    PRIORITIES = "priorities"
+    CAUSES = "causes"
+    DRAWS = "draws"
+    ATTRIBUTES = "attributes"
+
+
+class Status(StrEnum):
+    RUNNING = "running"  # More rows can follow.
+    LOOP = "loop"  # Paused in a zero-time loop; can be continued.
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class ParameterInfo:
+    name: str
+    value: str  # As --set takes it.
+    default: str
+    label: str = ""
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """What a journal is a record of."""
+
+    title: str = ""
+    source: str = ""  # The model's file or folder, or the trace file.
+    origin: str = "run"  # Or the style of the trace file it was read from.
+    ordering: str = "openmpp"
+    knows: frozenset[Fact] = frozenset(Fact)
+    case_based: bool = False
+    just_in_time: bool = False
+    end_time: float = np.inf
+    time_anchor: float = 0.0  # The A of Time rounding; 0 when nothing is rounded.
+    parameters: tuple[ParameterInfo, ...] = ()
+    source_files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # Sentences for the user.
+    details: dict[str, Any] = field(default_factory=dict)  # JSON data, keyed by who reads it.
+
+
+@dataclass
+class Chunk:
+    """The rows that follow those already sent, and the table entries that are new with them.
+
+    Row numbers and table indexes count from the start of the journal. Member 0 is implied.
+    """
+
+    columns: dict[str, Column]
+    members: list[Member] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    info: RunInfo | None = None  # Present in the first chunk, and again when it changes.
+    status: Status = Status.RUNNING
+    progress: float | None = None  # From 0 to 1, when it is known.
+
+    def __len__(self) -> int:
+        return len(self.columns["op"])
+
+
+class Row(NamedTuple):
+    number: int
+    op: Op
+    flags: int
+    member: Member
+    member_id: int
+    entity: int
+    cause: int
+    ref: int
+    old: float
+    new: float
+
+
+def split_columns(rows: Column) -> dict[str, Column]:
+    """Turn an array of ROW into a chunk's columns."""
+    return {name: rows[name] for name in ROW.names or ()}

@@ -1,0 +1,194 @@
+"""A journal in memory, with the indexes that make any position cheap to reach."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+
+import numpy as np
+
+from omptrace.core.journal.schema import (
+    NO_MEMBER,
+    OPTIONAL_COLUMNS,
+    ROW,
+    Chunk,
+    Column,
+    Member,
+    Op,
+    Role,
+    Row,
+    RunInfo,
+    Site,
+    Status,
+)
+
+OPEN = np.iinfo(np.int32).max
+_OPS = list(Op)
+_INDEXED = (Op.CASE, Op.FIRE, Op.ENTER, Op.EXIT, Op.END, Op.ERROR, Op.LOOP, Op.INTERVENE)
+
+
+class Growing:
+    """A numeric column that grows by doubling. Views handed out earlier stay valid."""
+
+    def __init__(self, dtype: np.dtype[np.generic] | str) -> None:
+        self._buffer = np.empty(1024, dtype)
+        self.values: Column = self._buffer[:0]
+
+    def extend(self, values: Column) -> None:
+        size = len(self.values)
+        needed = size + len(values)
+        if needed > len(self._buffer):
+            self._buffer = np.empty(max(needed, 2 * size), self._buffer.dtype)
+            self._buffer[:size] = self.values
+        self._buffer[size:needed] = values
+        self.values = self._buffer[:needed]
+
+
+class Journal:
+    """Rows are numbered from 0. Steps are numbered from 1; step 0 is what precedes them."""
+
+    def __init__(self, chunks: Iterable[Chunk] = ()) -> None:
+        self.info = RunInfo()
+        self.status = Status.RUNNING
+        self.progress: float | None = None
+        self.members: list[Member] = [NO_MEMBER]
+        self.texts: list[str] = []
+        self.sites: list[Site] = []
+        self._columns = {name: Growing(ROW[name]) for name in ROW.names or ()}
+        self._until = Growing("i4")
+        self._rows_of = {op: Growing("i4") for op in _INDEXED}
+        self._entered = Growing("i4")
+        self._exited = Growing("i4")
+        self._name_ranks: Column = np.zeros(1, "i8")
+        for chunk in chunks:
+            self.append(chunk)
+
+    def __len__(self) -> int:
+        return len(self._until.values)
+
+    def __getitem__(self, column: str) -> Column:
+        """A column of ROW or OPTIONAL_COLUMNS, as a view that must not be written to."""
+        return self._columns[column].values
+
+    def has(self, column: str) -> bool:
+        return column in self._columns
+
+    def append(self, chunk: Chunk) -> None:
+        start = len(self)
+        self.info = chunk.info or self.info
+        self.members += chunk.members
+        self.texts += chunk.texts
+        self.sites += chunk.sites
+        for name in chunk.columns.keys() - self._columns.keys():
+            dtype, filler = OPTIONAL_COLUMNS[name]
+            self._columns[name] = Growing(dtype)
+            self._columns[name].extend(np.broadcast_to(filler, start))
+        for name, column in self._columns.items():
+            if name in chunk.columns:
+                column.extend(chunk.columns[name])
+            else:
+                column.extend(np.broadcast_to(OPTIONAL_COLUMNS[name][1], len(chunk)))
+        self._index(start)
+        self.status, self.progress = chunk.status, chunk.progress
+
+    def _index(self, start: int) -> None:
+        op, entity = self["op"][start:], self["entity"]
+        for kind, rows in self._rows_of.items():
+            found = np.flatnonzero(op == kind.value) + start
+            rows.extend(found)
+            if kind is Op.ENTER:
+                self._entered.extend(entity[found])
+            elif kind is Op.EXIT:
+                self._exited.extend(entity[found])
+        self._until.extend((op == Op.SCHEDULE.value) * np.int32(OPEN))
+        enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value)) + start
+        ended = self["ref"][enders]
+        np.minimum.at(self.until, ended[ended >= 0], enders[ended >= 0].astype("i4"))
+
+    @property
+    def until(self) -> Column:
+        """For a SCHEDULE row, the row that ends its calendar entry, or OPEN; 0 for other rows."""
+        return self._until.values
+
+    def rows_of(self, op: Op) -> Column:
+        """The numbers of all rows of one kind, rising. Rare kinds and FIRE are indexed."""
+        if op in self._rows_of:
+            return self._rows_of[op].values
+        return np.flatnonzero(self["op"] == op.value)
+
+    @property
+    def entered(self) -> Column:
+        """The entity of each of `rows_of(Op.ENTER)`."""
+        return self._entered.values
+
+    @property
+    def exited(self) -> Column:
+        """The entity of each of `rows_of(Op.EXIT)`."""
+        return self._exited.values
+
+    @property
+    def steps(self) -> int:
+        return len(self.rows_of(Op.FIRE))
+
+    @property
+    def nbytes(self) -> int:
+        columns = [*self._columns.values(), *self._rows_of.values(), self._until]
+        return sum(column.values.nbytes for column in columns)
+
+    @property
+    def name_ranks(self) -> Column:
+        """For each member, the rank of its name among all event names, in byte order."""
+        if len(self._name_ranks) != len(self.members):
+            names = sorted({m.name for m in self.members if m.role is Role.EVENT})
+            ranks = {name: rank for rank, name in enumerate(names)}
+            self._name_ranks = np.array([ranks.get(m.name, 0) for m in self.members])
+        return self._name_ranks
+
+    def row(self, number: int) -> Row:
+        member, flags, op, entity, cause, ref, old, new = (
+            self._columns[name].values.item(number) for name in ROW.names or ()
+        )
+        return Row(
+            int(number), _OPS[op], flags, self.members[member], member, entity, cause, ref, old, new
+        )
+
+    def count_before(self, op: Op, position: int) -> int:
+        """How many rows of one kind lie before a position."""
+        # A Python int would make numpy widen the whole index first.
+        return int(self.rows_of(op).searchsorted(np.int32(position)))
+
+    def step_of(self, row: int) -> int:
+        """The step that a row belongs to: the number of FIRE rows up to and including it."""
+        return self.count_before(Op.FIRE, row + 1)
+
+    def case_of(self, row: int) -> int:
+        """The number of CASE rows up to and including a row: 1 in the first case recorded."""
+        return self.count_before(Op.CASE, row + 1)
+
+    def case_start(self, row: int) -> int:
+        """The CASE row of the case that a row is in."""
+        case = self.case_of(row)
+        return int(self.rows_of(Op.CASE)[case - 1]) if case else 0
+
+    def fire_row(self, step: int) -> int:
+        return int(self.rows_of(Op.FIRE)[step - 1])
+
+    def time_at(self, row: int) -> float:
+        """Global time at a row: that of its case's latest event, or -inf before the first."""
+        step = self.step_of(row)
+        if step and (fired := self.fire_row(step)) >= self.case_start(row):
+            return float(self["new"][fired])
+        return -inf
+
+    def text(self, row: Row) -> str:
+        """The text of a row whose ref is one."""
+        return self.texts[row.ref] if row.ref >= 0 else ""
+
+    def chunks(self, size: int = 1 << 19) -> Iterator[Chunk]:
+        """The rows recorded so far, as a writer takes them."""
+        count, status = len(self), self.status
+        tables = (self.members[1:], self.texts[:], self.sites[:], self.info)
+        for start in range(0, max(count, 1), size):
+            stop = min(start + size, count)
+            columns = {name: self[name][start:stop] for name in self._columns}
+            chunk = Chunk(columns) if start else Chunk(columns, *tables)
+            chunk.status = status if stop == count else Status.RUNNING
+            yield chunk

@@ -1,0 +1,1 @@
+"""Reads a journal: the cursor, the calendar at it, and explanations."""

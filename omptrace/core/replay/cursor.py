@@ -1,0 +1,142 @@
+"""Positions in a journal. A position is the number of rows that have happened.
+
+A *stop* is a position between events: just before a FIRE or END row, or the end of the rows.
+Functions here return None when the answer is not recorded yet but more rows may come.
+"""
+
+import numpy as np
+
+from omptrace.core.journal import Flag, Journal, Op, Status
+
+_BOUNDARIES = (Op.FIRE, Op.END)
+
+
+def is_complete(journal: Journal) -> bool:
+    return journal.status in (Status.FINISHED, Status.FAILED)
+
+
+def stop_at_or_after(journal: Journal, position: int) -> int:
+    found = len(journal)
+    for op in _BOUNDARIES:
+        rows, index = journal.rows_of(op), journal.count_before(op, position)
+        if index < len(rows):
+            found = min(found, int(rows[index]))
+    return found
+
+
+def first_stop(journal: Journal) -> int:
+    """Where a run rests when it is set up and no event has fired."""
+    return stop_at_or_after(journal, 0)
+
+
+def next_stop(journal: Journal, position: int) -> int | None:
+    if position >= len(journal) and not is_complete(journal):
+        return None
+    return stop_at_or_after(journal, min(position + 1, len(journal)))
+
+
+def previous_stop(journal: Journal, position: int) -> int:
+    found = min(first_stop(journal), position)
+    for op in _BOUNDARIES:
+        if index := journal.count_before(op, position):
+            found = max(found, int(journal.rows_of(op)[index - 1]))
+    return found
+
+
+def after_step(journal: Journal, step: int) -> int | None:
+    """The stop at which `step` events have happened; the end, if there are fewer."""
+    if step > journal.steps:
+        return len(journal) if is_complete(journal) else None
+    return stop_at_or_after(journal, journal.fire_row(step) + 1 if step > 0 else 0)
+
+
+def next_operation(journal: Journal, position: int) -> int | None:
+    """One visible operation on: an entry takes its initial values with it."""
+    if position >= len(journal):
+        return position if is_complete(journal) else None
+    position += 1
+    while position < len(journal) and _rides_along(journal, position):
+        position += 1
+    return position
+
+
+def previous_operation(journal: Journal, position: int) -> int:
+    position = max(position - 1, 0)
+    while position > 0 and _rides_along(journal, position):
+        position -= 1
+    return position
+
+
+def _rides_along(journal: Journal, number: int) -> bool:
+    row = journal.row(number)
+    if row.op is Op.CANCEL:
+        return row.old == np.inf or bool(row.flags & Flag.INFERRED)
+    return row.op is Op.INITIAL or (row.op is Op.CHANGE and row.member.hidden)
+
+
+def next_instant(journal: Journal, position: int) -> int | None:
+    """The stop after the last event at the time of the next one."""
+    stop = stop_at_or_after(journal, position)
+    if stop < len(journal) and journal["op"][stop] == Op.END:
+        return next_stop(journal, stop)
+    done = journal.count_before(Op.FIRE, stop)
+    if done == journal.steps:
+        return len(journal) if is_complete(journal) else None
+    _, last = instant_of(journal, done + 1)
+    end = stop_at_or_after(journal, journal.fire_row(last) + 1)
+    return None if end == len(journal) and not is_complete(journal) else end
+
+
+def previous_instant(journal: Journal, position: int) -> int:
+    """The stop before the first event at the time of the latest one."""
+    done = journal.count_before(Op.FIRE, position)
+    if not done:
+        return min(position, first_stop(journal))
+    return journal.fire_row(instant_of(journal, done)[0])
+
+
+def steps_of_case(journal: Journal, row: int) -> range:
+    """The steps recorded in the case that a row is in."""
+    cases, case = journal.rows_of(Op.CASE), journal.case_of(row)
+    end = int(cases[case]) if case < len(cases) else len(journal)
+    before = journal.count_before(Op.FIRE, journal.case_start(row))
+    return range(before + 1, journal.count_before(Op.FIRE, end) + 1)
+
+
+def instant_of(journal: Journal, step: int) -> tuple[int, int]:
+    """The first and last of the consecutive steps that share a step's time and case."""
+    fired, times = journal.rows_of(Op.FIRE), journal["new"]
+    steps, time = steps_of_case(journal, journal.fire_row(step)), times[fired[step - 1]]
+
+    def run_length(rows: np.ndarray) -> int:
+        start, size = 0, 16
+        while start < len(rows):
+            differs = times[rows[start : start + size]] != time
+            if differs.any():
+                return start + int(differs.argmax())
+            start, size = start + size, size * 8
+        return len(rows)
+
+    earlier, later = fired[steps.start - 1 : step - 1][::-1], fired[step : steps.stop - 1]
+    return step - run_length(earlier), step + run_length(later)
+
+
+def start_of_case(journal: Journal, case: int) -> int | None:
+    """The stop before the first event of a case, counted from 1; the end, if there are fewer."""
+    cases = journal.rows_of(Op.CASE)
+    if case > len(cases):
+        return len(journal) if is_complete(journal) else None
+    return stop_at_or_after(journal, int(cases[max(case, 1) - 1]))
+
+
+def at_time(journal: Journal, position: int, time: float) -> int | None:
+    """In the case at a position, the stop before the first event at or after a time."""
+    row = max(position - 1, 0)
+    steps = steps_of_case(journal, row)
+    fired = journal.rows_of(Op.FIRE)[steps.start - 1 : steps.stop - 1]
+    # Global time can go back under just-in-time ageing, so this cannot be a bisection.
+    reached = journal["new"][fired] >= time
+    if reached.any():
+        return int(fired[reached.argmax()])
+    end = stop_at_or_after(journal, int(fired[-1]) + 1 if len(fired) else journal.case_start(row))
+    return None if end == len(journal) and not is_complete(journal) else end

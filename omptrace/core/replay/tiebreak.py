@@ -1,0 +1,199 @@
+"""Why one event goes before the others."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+from math import isclose
+
+import numpy as np
+
+from omptrace.core.journal import NO_ROW, SELF_SCHEDULING_EVENT, Fact, Flag, Journal, Op, Row
+from omptrace.core.journal.values import format_number, format_time
+from omptrace.core.ordering import (
+    HIGHER_PRIORITY,
+    ORDERINGS,
+    PHASE_NAMES,
+    TIME,
+    Pending,
+    Rule,
+)
+from omptrace.core.replay.calendar import Calendar, pending_facts
+from omptrace.core.replay.describe import event_in_entity
+
+NEAR = 1e-11  # Relative gap below which two times probably were meant to be one.
+ONLY_EVENT = "only event"
+UNKNOWN = "unknown"
+
+
+class Closeness(StrEnum):
+    APART = "apart"
+    NEAR_TIE = "near tie"
+    TIE = "tie"
+    EQUAL_AS_PRINTED = "equal as printed"
+
+
+class Basis(StrEnum):
+    RECORDED = "recorded"
+    INFERRED = "inferred"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The winner against one rival."""
+
+    rival: Row
+    rule: Rule | None  # None when the journal cannot tell.
+    closeness: Closeness
+    basis: Basis
+
+
+@dataclass(frozen=True)
+class TieBreak:
+    step: int
+    winner: Row  # Its SCHEDULE row, or the FIRE row when a file shows no calculation.
+    rivals: tuple[Comparison, ...]  # Those tied or nearly so, or else the runner-up alone.
+    tied: int  # How many other events have the winner's time; `rivals` may hold fewer.
+    enabled_by: Row | None  # The FIRE row, in this instant, that made the winner due.
+    rule: str
+    basis: Basis
+    sentence: str
+
+
+def facts_of(journal: Journal, row: Row) -> Pending:
+    return Pending(*(column.item() for column in pending_facts(journal, np.array([row.number]))))
+
+
+def rule_value(journal: Journal, row: Row, rule: Rule) -> str:
+    """What a rule sees in a SCHEDULE row, as text."""
+    match rule.field:
+        case "time":
+            return format_time(row.new)
+        case "priority" if row.member.phase in (2, 3):
+            return PHASE_NAMES[row.member.phase]
+        case "priority":
+            return UNKNOWN if row.member.priority is None else str(row.member.priority)
+        case "phase":
+            return PHASE_NAMES[row.member.phase]
+        case "name_rank":
+            return row.member.name
+        case "entity":
+            return str(row.entity)
+        case "row":
+            return f"row {row.number}"
+    return format_number(facts_of(journal, row).lot)
+
+
+def is_near(first: float, second: float) -> bool:
+    return first != second and isclose(first, second, rel_tol=NEAR)
+
+
+def compare(journal: Journal, winner: Row, rival: Row) -> Comparison:
+    """Which rule puts one pending event before another."""
+    exact = Fact.EXACT_TIMES in journal.info.knows
+    ours, theirs = facts_of(journal, winner), facts_of(journal, rival)
+    rule = ORDERINGS[journal.info.ordering].deciding_rule(ours, theirs)
+    if rule is TIME:
+        closeness = Closeness.NEAR_TIE if is_near(winner.new, rival.new) else Closeness.APART
+    else:
+        closeness = Closeness.TIE if exact else Closeness.EQUAL_AS_PRINTED
+        members = (winner.member, rival.member)
+        if winner.member_id != rival.member_id and any(m.priority is None for m in members):
+            if winner.member.name == SELF_SCHEDULING_EVENT:  # Its priority is the usual ceiling.
+                return Comparison(rival, HIGHER_PRIORITY, closeness, Basis.INFERRED)
+            return Comparison(rival, None, closeness, Basis.UNKNOWN)
+    if rule.sign * getattr(ours, rule.field) > rule.sign * getattr(theirs, rule.field):
+        return Comparison(rival, None, closeness, Basis.UNKNOWN)  # What happened defies the key.
+    return Comparison(rival, rule, closeness, Basis.RECORDED if exact else Basis.INFERRED)
+
+
+def enabling_event(journal: Journal, scheduled: Row) -> Row | None:
+    """The event of the same instant that made a pending event due, as wait(0) does."""
+    while scheduled.op is Op.SCHEDULE and journal.time_at(scheduled.number) == scheduled.new:
+        earlier = scheduled.ref
+        was_waiting = earlier != NO_ROW and journal.until[earlier] == scheduled.number
+        if not (was_waiting and journal["new"][earlier] == scheduled.new):
+            return journal.row(journal.fire_row(journal.step_of(scheduled.number)))
+        scheduled = journal.row(earlier)
+    return None
+
+
+def explain_step(journal: Journal, step: int) -> TieBreak:
+    """Why the event of a recorded step came next."""
+    explanation = explain_next(Calendar(journal, journal.fire_row(step)))
+    assert explanation is not None
+    return explanation
+
+
+def explain_next(calendar: Calendar, most_rivals: int = 12) -> TieBreak | None:
+    """Why the next event is next; None if nothing is, or the case ends first."""
+    journal, position = calendar.journal, calendar.position
+    upcoming = journal.row(position) if position < len(journal) else None
+    fired = upcoming if upcoming and upcoming.op is Op.FIRE else None
+    if fired and (not len(calendar) or calendar[0] != fired.ref):
+        winner = fired
+    elif len(calendar) and not (upcoming and upcoming.op is Op.END):
+        winner = journal.row(calendar[0])
+    else:
+        return None
+    step = journal.count_before(Op.FIRE, position) + 1
+    name = event_in_entity(journal, fired or winner)
+    if winner.op is Op.FIRE:
+        sentence = f"{name} came next, but its time calculation is not in the trace."
+        return TieBreak(step, winner, (), 0, None, UNKNOWN, Basis.UNKNOWN, sentence)
+
+    rivals: list[Comparison] = []
+    for number in islice(calendar, 1, most_rivals + 1):
+        comparison = compare(journal, winner, journal.row(number))
+        if rivals and comparison.closeness is Closeness.APART:
+            break
+        rivals.append(comparison)
+    if not rivals:
+        whole = Fact.CALENDAR in journal.info.knows
+        rule = ONLY_EVENT if whole else UNKNOWN
+        exact = Fact.EXACT_TIMES in journal.info.knows
+        basis = Basis.UNKNOWN if not whole else Basis.RECORDED if exact else Basis.INFERRED
+        sentence = f"{name} is the only event {'on the calendar' if whole else 'the trace shows'}."
+    else:
+        rule = rivals[0].rule.name if rivals[0].rule else UNKNOWN
+        basis, sentence = rivals[0].basis, verdict(journal, winner, rivals[0], name)
+    if fired and fired.flags & Flag.FORCED:
+        basis, sentence = Basis.RECORDED, f"{name} goes first because a what-if put it there."
+    enabled_by = enabling_event(journal, winner)
+    if enabled_by:
+        sentence += (
+            f" Not a tie with {event_in_entity(journal, enabled_by)} (step"
+            f" {journal.step_of(enabled_by.number)}): it was not yet due until that event ran."
+        )
+    tied = calendar.count_at(winner.new) - 1
+    return TieBreak(step, winner, tuple(rivals), tied, enabled_by, rule, basis, sentence)
+
+
+def verdict(journal: Journal, winner: Row, comparison: Comparison, name: str = "") -> str:
+    """One plain sentence on why a winner goes before a rival."""
+    name = name or event_in_entity(journal, winner)
+    rival, rule = event_in_entity(journal, comparison.rival), comparison.rule
+    time, rival_time = format_time(winner.new), format_time(comparison.rival.new)
+    if rule is TIME and comparison.closeness is Closeness.NEAR_TIE:
+        return (
+            f"Near tie: {name} at {time} is only {comparison.rival.new - winner.new:.2g} before "
+            f"{rival} at {rival_time}, so priority was not consulted."
+        )
+    if rule is TIME:
+        return (
+            f"{name} goes first because {time} is earlier than {rival_time}, when {rival} is due."
+        )
+    if comparison.closeness is Closeness.TIE:
+        opening = f"{name} and {rival} tie at {time}"
+    elif comparison.closeness is Closeness.EQUAL_AS_PRINTED:
+        opening = f"The times of {name} and {rival} are equal as printed ({time})"
+    else:
+        opening = f"{name} at {time} came before {rival} at {rival_time}"
+    if rule is None:
+        return f"{opening}; the trace does not show what decided."
+    ours, theirs = (rule_value(journal, row, rule) for row in (winner, comparison.rival))
+    if comparison.closeness is Closeness.EQUAL_AS_PRINTED:
+        opening += "; if they are truly equal it is"
+    else:
+        opening += ";"
+    return f"{opening} decided by {rule.name}: {rule.wins} ({ours} before {theirs})."

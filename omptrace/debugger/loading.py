@@ -1,0 +1,131 @@
+"""From what a user names to a model, a run or a journal."""
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from omptrace.core.engine.failures import diagnose, model_site
+from omptrace.core.engine.kernel import Kernel
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.engine.runnable import Runnable
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Chunk, Journal, Site
+from omptrace.core.model.model import Model
+from omptrace.core.resources import RESOURCES
+
+AnyModel = Model | Runnable
+Target = str | Path | AnyModel
+_OPENMPP_SUFFIXES = (".mpp", ".ompp")
+
+
+def examples() -> dict[str, Path]:
+    files = sorted((RESOURCES / "examples").glob("*.py"))
+    return {file.stem.replace("_", "-"): file for file in files}
+
+
+def summary(example: Path) -> str:
+    """The first line of a model's docstring, read without running it."""
+    return (ast.get_docstring(ast.parse(example.read_bytes())) or "").partition("\n")[0]
+
+
+def locate(target: str | Path) -> Path:
+    """The file or folder that a path, or the name of an example, stands for."""
+    path = Path(target).expanduser()
+    if path.is_file() and path.suffix.lower() in _OPENMPP_SUFFIXES:
+        folder = path.resolve().parent
+        return folder.parent if folder.name == "code" else folder
+    if str(target) and path.exists():
+        return path.resolve()
+    if str(target) in examples():
+        return examples()[str(target)]
+    close = get_close_matches(str(target), examples(), n=1)
+    hint = f"Did you mean {close[0]}?" if close else "`omptrace examples` lists the examples."
+    raise InputError(f"{target} is not a file, a folder or the name of an example. {hint}")
+
+
+def is_model(target: Target) -> bool:
+    """Whether opening a target runs code; anything else is read as a trace."""
+    if not isinstance(target, str | Path):
+        return True
+    path = locate(target)
+    return path.is_dir() or path.suffix.lower() == ".py"
+
+
+def load_model(target: Target, options: RunOptions | None = None) -> AnyModel:
+    """Load a model afresh, so that no state is left from an earlier run."""
+    if not isinstance(target, str | Path):
+        return target
+    path, options = locate(target), options or RunOptions()
+    if not is_model(path):
+        raise InputError(
+            f"{target} is not a model: give a .py file, an OpenM++ model folder or an example."
+        )
+    if path.is_dir():
+        from omptrace import mpp
+
+        scenario, output = (
+            Path(folder) if folder else None for folder in (options.scenario, options.output_folder)
+        )
+        model: AnyModel = mpp.load(path, scenario=scenario, output_folder=output)
+    else:
+        model = _load_python(path)
+    model.name = model.name or path.stem.replace("_", "-")
+    model.source = str(path)
+    return model
+
+
+def start_run(target: Target, options: RunOptions | None = None) -> Kernel:
+    """A run of which nothing has happened yet."""
+    options = options or RunOptions()
+    model = load_model(target, options)
+    if isinstance(model, Runnable):
+        return model.start(options)
+    from omptrace.core.engine.entity_run import EntityRun
+
+    return EntityRun(model, options)
+
+
+def open_chunks(
+    target: Target, options: RunOptions | None = None, steps: int | None = None
+) -> Iterator[Chunk]:
+    """Run a model or read a trace, to its end or until at least `steps` steps are whole."""
+    if is_model(target):
+        return start_run(target, options).chunks(steps)
+    if options and options.settings:
+        raise InputError(f"{target} is a trace, so it has no parameters to set.")
+    from omptrace.core.formats.reading import read_trace
+
+    assert isinstance(target, str | Path)
+    return read_trace(locate(target), steps=steps)
+
+
+def open_journal(
+    target: Target, options: RunOptions | None = None, steps: int | None = None
+) -> Journal:
+    return Journal(open_chunks(target, options, steps))
+
+
+def _load_python(path: Path) -> AnyModel:
+    name = f"omptrace_model_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.parent))  # For modules that lie beside the model.
+    try:
+        # Not through the import system, whose cache misses an edit within the same second.
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except SyntaxError as error:
+        line = f":{error.lineno}" if error.lineno else ""
+        raise InputError(f"{error.filename or path}{line}: {error.msg}.") from error
+    except (Exception, SystemExit) as error:
+        site = model_site(error) or Site(str(path), 1)
+        raise InputError(f"{site.file}:{site.line}: {diagnose(error)[1]}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+    found = {key: value for key, value in vars(module).items() if isinstance(value, AnyModel)}
+    if "model" in found or len(found) == 1:
+        return found.get("model") or found.popitem()[1]
+    raise InputError(f"{path} does not define a model. End it with `model = Model(...)`.")

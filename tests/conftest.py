@@ -1,0 +1,74 @@
+import os
+import textwrap
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+    from omptrace.cli.app import run_command
+
+    def run(*arguments):
+        status = run_command([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    """Save Python source as a model, with the model API imported on its first line."""
+
+    def save(source, name="model.py"):
+        path = tmp_path / name
+        path.write_text("from omptrace import *" + textwrap.dedent(source), encoding="utf-8")
+        return path
+
+    return save
+
+
+@pytest.fixture
+def window(qtbot, tmp_path):
+    """A shown window with settings of its own. `load(window, target)` opens something in it."""
+    from PySide6.QtCore import QSettings
+
+    from omptrace.ui.window import MainWindow
+
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path))
+    window = MainWindow()
+    qtbot.addWidget(window)
+    window.show()
+    return window
+
+
+@pytest.fixture
+def settle(qtbot):
+    """Wait until a window's cursor has arrived where it was sent."""
+    return lambda window: qtbot.waitUntil(lambda: not window.controller.busy, timeout=60_000)
+
+
+@pytest.fixture
+def load(settle):
+    def load(window, target, options=None, step=0):
+        window.controller.open(str(target), options, step)
+        settle(window)
+        return window.controller
+
+    return load
