@@ -1,0 +1,1 @@
+"""Journal rows as OpenM++ prints them: rows become messages, which are selected and styled."""

@@ -1,0 +1,146 @@
+"""The text of a message in each of OpenM++'s three styles."""
+
+from collections.abc import Iterable
+
+from omptrace.core.formats.printing.messages import Form, Message
+from omptrace.core.formats.printing.options import TraceOptions
+
+LIMIT_LINE = "Maximum lines exceeded, increase using EventTrace.MaximumLines\n"
+
+# The Trace column, indented as in the readable style.
+_LABELS = {
+    Form.EVENT: "  EVENT",
+    Form.TICK: "  EVENT",
+    Form.QUEUED: "    queued",
+    Form.TIMER: "    queued",
+    Form.ENTER: "ENTER",
+    Form.EXIT: "EXIT",
+    Form.ATTRIBUTE_START: "    attr",
+    Form.ATTRIBUTE: "    attr",
+    Form.LINK_START: "    link",
+    Form.LINK: "    link",
+    Form.MULTILINK_START: "    multi",
+    Form.ADD: "    multi++",
+    Form.REMOVE: "    multi--",
+    Form.SELECTED: " selected++",
+    Form.INCREMENT: "  INCREMENT",
+}
+_TRACES = {form: label.strip() for form, label in _LABELS.items()}
+_ATTRIBUTE, _QUEUED, _NOTE, _CASE = Form.ATTRIBUTE, Form.QUEUED, Form.NOTE, Form.CASE
+
+
+def _link(value: float) -> str:
+    return f"{value:.0f}" if value > 0 else "nullptr"
+
+
+def _ids(ids: list[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
+def _value_and_remarks(message: Message) -> tuple[str, str]:
+    form, *_, value, detail = message
+    match form:
+        case Form.EVENT | Form.TICK | Form.ENTER | Form.EXIT:
+            return "", ""
+        case Form.ATTRIBUTE_START:
+            return f"{value:.13g}", "initial"
+        case Form.ATTRIBUTE:
+            return f"{value:.13g}", f"was {detail:.13g}"
+        case Form.QUEUED:
+            return f"{value:.13g}", f"was {detail[0]:.6f}"
+        case Form.LINK_START:
+            return _link(value), "initial"
+        case Form.LINK:
+            return _link(value), f"was {_link(detail)}"
+        case Form.MULTILINK_START:
+            return "", f"initial {_ids(detail)}"
+        case Form.ADD | Form.REMOVE:
+            return f"{value:.0f}", f"is {_ids(detail)}"
+    return f"{value:.13g}", detail or ""
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if text else ""
+
+
+class Printer:
+    """Numbers the lines of the csv and readable styles, and stops at the line limit."""
+
+    header = ""
+
+    def __init__(self, options: TraceOptions) -> None:
+        self.options = options
+        self.left = float("inf") if options.maximum_lines is None else options.maximum_lines
+        self.line = 0
+        self.seed = 0.0
+        self.cut = False
+
+    def text(self, messages: Iterable[Message]) -> str:
+        lines, hides_unchanged = [], not self.options.show_queued_unchanged
+        for message in messages:
+            form = message[0]
+            if form is _NOTE:
+                lines.append(message[7] + "\n")
+            elif form is _CASE:
+                self.seed = message[6]
+            elif self.line < self.left:
+                if not self.line and self.header:
+                    lines.append(self.header)
+                    self.left -= 1
+                self.line += 1
+                if not (hides_unchanged and form is _QUEUED and message[6] == message[7][0]):
+                    lines.append(self.row(message))
+            elif not self.cut:
+                self.cut = True
+                lines.append(LIMIT_LINE)
+        return "".join(lines)
+
+    def row(self, message: Message) -> str:
+        raise NotImplementedError
+
+
+class CsvPrinter(Printer):
+    header = "Line,Time,Entity,Age,Id,Trace,Value,Name,Remarks\n"
+
+    def row(self, message: Message) -> str:
+        form, time, kind, age, entity, name, value, detail = message
+        if form is _ATTRIBUTE:
+            rest = f'"attr",{value:.13g},"{name}","was {detail:.13g}"'
+        elif form is _QUEUED:
+            rest = f'"queued",{value:.13g},"{name}","was {detail[0]:.6f}"'
+        else:
+            shown, remarks = _value_and_remarks(message)
+            rest = f'"{_TRACES[form]}",{shown},{_quoted(name)},{_quoted(remarks)}'
+        return f'{self.line},{time:.13g},"{kind}",{age:.13g},{entity},{rest}\n'
+
+
+class ReadablePrinter(Printer):
+    def __init__(self, options: TraceOptions) -> None:
+        super().__init__(options)
+        self.header = (
+            f"{'Time':>13} {'Entity':>8} {'Age':>10} {'Id':>8} {'Trace':11} {'Value':>13} "
+            f"{'Name'.ljust(options.name_column_width)}     Remarks\n"
+        )
+
+    def row(self, message: Message) -> str:
+        form, time, kind, age, entity, name, value, _ = message
+        shown, remarks = _value_and_remarks(message)
+        name = name.ljust(self.options.name_column_width)
+        if form in (Form.QUEUED, Form.TIMER):
+            rest = f"{value:13.6f}     {name}" + (remarks and f" {remarks}")
+        elif form in (Form.EVENT, Form.TICK, Form.ENTER, Form.EXIT):
+            rest = f"{'':13} {name}"
+        else:
+            shown = f"{value:.6g}" if form is Form.INCREMENT else shown
+            rest = f"{shown:>13}   {name}" + (remarks and f"   {remarks}")
+        return f"{time:13.6f} {kind:>8.8} {age:10.6f} {entity:8d} {_LABELS[form]:11} {rest}\n"
+
+
+class ModgenPrinter(Printer):
+    def row(self, message: Message) -> str:
+        form, _, kind, _, entity, _, time, detail = message
+        what = detail[1] if form is _QUEUED else detail
+        return (
+            f"{kind} - actor_id={entity} - case_seed={self.seed:.0f} -  : "
+            f"event={what} - time={time:.15f}\n"
+        )
