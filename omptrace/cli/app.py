@@ -35,7 +35,7 @@ def run_command(arguments: list[str]) -> int:
         app(arguments, prog_name="omptrace")
     except (InputError, ModelError) as error:
         print(f"omptrace: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return 1 if isinstance(error, ModelError) else 2
     except SystemExit as done:
         return int(done.code or 0)
     return 0

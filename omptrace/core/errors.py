@@ -23,3 +23,11 @@ class ModelError(Exception):
     def __init__(self, message: str, fault: Fault = Fault.EXCEPTION) -> None:
         super().__init__(message)
         self.fault = fault
+
+
+class DeclarationError(InputError):
+    """A model that is refused when it loads. The message says where."""
+
+
+class RefusedTimeFunction(ModelError, DeclarationError):
+    """A model error that is certain before the run starts."""

@@ -11,7 +11,7 @@ from omptrace.core.engine.failures import diagnose, model_site
 from omptrace.core.engine.kernel import Kernel
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.engine.runnable import Runnable
-from omptrace.core.errors import InputError
+from omptrace.core.errors import DeclarationError, InputError
 from omptrace.core.journal import Chunk, Journal, Site
 from omptrace.core.model.model import Model
 from omptrace.core.resources import RESOURCES
@@ -117,6 +117,8 @@ def _load_python(path: Path) -> AnyModel:
     try:
         # Not through the import system, whose cache misses an edit within the same second.
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except DeclarationError:
+        raise
     except SyntaxError as error:
         line = f":{error.lineno}" if error.lineno else ""
         raise InputError(f"{error.filename or path}{line}: {error.msg}.") from error

@@ -30,6 +30,8 @@ class RunOptions:
     tie_seed: int = 1
     first_case: int = 0  # Earlier cases are not run, so entity ids start again from 1.
     case_count: int | None = None
+    sub_value: int = 0  # Which of OpenM++'s sub-values, or members, to run.
+    sub_values: int = 1
     loop_limit: int = 10_000  # Firings of one event of one entity in one instant.
     watch_reads: bool = False  # Record READ rows. Slower, and never changes the run.
     interventions: tuple[Intervention, ...] = ()

@@ -1,0 +1,22 @@
+import csv
+import sys
+
+from omptrace.cli.arguments import (
+    ModelArgument,
+    Scenario,
+    Settings,
+    model_prints_aside,
+    run_options,
+)
+from omptrace.core.journal import Role
+from omptrace.debugger.loading import start_run
+
+
+def command(model: ModelArgument, settings: Settings = None, scenario: Scenario = None) -> None:
+    """Print EventDependencies.csv: the attributes whose changes recalculate each event."""
+    with model_prints_aside():
+        run = start_run(model, run_options(settings, scenario))
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["entity", "event", "attribute"])
+    events = (member for member in run.members if member.role is Role.EVENT)
+    writer.writerows(sorted((e.kind, e.name, name) for e in events for name in e.depends))

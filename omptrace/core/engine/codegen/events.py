@@ -1,0 +1,165 @@
+"""Dirtying, recalculating and firing events, and the ageing that comes first."""
+
+from functools import partial
+
+from omptrace.core.engine.codegen import timers
+from omptrace.core.engine.codegen.program import LAST_ROW, Lines, Program, When, block
+from omptrace.core.engine.recorder import FLAG_SHIFT
+from omptrace.core.journal import Flag, Op
+from omptrace.core.model.kinds import PLAIN_GROUP, Field, Kind, KindEvent
+from omptrace.core.ordering import OPENMPP
+
+
+def add_reactions(program: Program, kind: Kind) -> None:
+    for event in kind.events:
+        order = (PLAIN_GROUP, f"{kind.name}::om_{event.name}_om_event")
+        for near in event.inputs:
+            program.react(near, order, partial(program.dirty, event), When.ACTIVE)
+        for link, far in event.linked:
+            program.react(far, order, partial(_dirty_across, program, event, link), When.ACTIVE)
+
+
+def write_functions(program: Program, kind: Kind) -> None:
+    program.define("grow", kind, "self, time, cause", _grow(program, kind))
+    for event in kind.events:
+        program.define("calculate", event, "self, cause", _calculate(program, event))
+        program.define("queue", event, "self, time, cause", _queue(program, event))
+        program.define("fire", event, "entry", _fire(program, event))
+
+
+def ages_silently(program: Program, kind: Kind) -> bool:
+    """Whether ageing only adds to clocks and durations that nothing else looks at."""
+    return all(
+        reaction.when is When.BEFORE_ENTRY or (reaction.grows and program.is_silent(reaction.grows))
+        for reaction in program.reactions[kind.fields["time"]]
+    )
+
+
+def _dirty_across(program: Program, event: KindEvent, link: Field) -> Lines:
+    assert link.inverse is not None
+    dirty = block("if other._om_active:", program.dirty(event, "other"))
+    return program.each_linked(link.inverse, dirty)
+
+
+def _grow(program: Program, kind: Kind) -> Lines:
+    """Age an active entity to a later `time`."""
+    clock = kind.fields["time"]
+    if ages_silently(program, kind):
+        growth = [line for r in program.reactions_to(clock) if r.grows for line in r.lines()]
+        return [
+            "delta = time - self._time",
+            program.rounding("delta"),
+            "self._time = time",
+            *growth,
+        ]
+    return [
+        program.record(Op.AGE, kind, old="run.age_at(self, time)", new="time"),
+        "count = len(rows)",
+        f"{program.name('set', clock)}(self, time, {LAST_ROW})",
+        "if len(rows) == count: rows.pop()",  # Ageing with no effect is derived, not stored.
+    ]
+
+
+def _fire(program: Program, event: KindEvent) -> Lines:
+    kind, model = event.kind, program.model
+    lines = [
+        "self = entry[6]",
+        "time = entry[0]",
+        "run.subject = entity = entry[8]",
+        "entry[5] = None",
+    ]
+    past = [] if model.allow_time_travel else ["run.refuse_past(entry)"]
+
+    def announce(age: str) -> Lines:
+        row = program.record(
+            Op.FIRE, event, entity="entity", cause="entry[4]", ref="entry[4]", old=age, new="time",
+            flags=f"run.fire_flags << {FLAG_SHIFT}",
+        )  # fmt: skip
+        return [row, f"run.cause = row = {LAST_ROW}"]
+
+    if model.just_in_time and ages_silently(program, kind):
+        lines += block("if time > self._time:", _grow(program, kind))
+        lines += block("elif time < self._time:", past) + announce("self._age")
+    else:
+        lines += block("if time < self._time:", past) + announce("run.age_at(self, time)")
+        if model.just_in_time:
+            lines.append(f"if time > self._time: {program.name('grow', kind)}(self, time, row)")
+        else:
+            lines.append("if time != run.aged_to: run.age_everyone(time, row)")
+    if event.declaration is None:
+        lines += timers.implement(program, kind)
+    else:
+        memory = f", self.{program.name('_om_memory', event)}" if event.declaration.memory else ""
+        lines.append(f"{program.value(event.declaration.implement)}(self{memory})")
+    # The event that fired is always recalculated; when it is alone, there is nothing to sort.
+    return [
+        *lines,
+        *block("if dirty:", [program.mark_dirty(event, "self", "row"), "run.recalculate()"]),
+        *block(
+            "else:",
+            [f"{program.name('calculate', event)}(self, row)", "if dirty: run.recalculate()"],
+        ),
+    ]
+
+
+def _calculate(program: Program, event: KindEvent) -> Lines:
+    declared = event.declaration
+    lines = ["if not self._om_active: return"]
+    if declared is None:
+        return lines + timers.earliest(program, event.kind) + _queue(program, event)
+    lines += [
+        "run.cause = cause",
+        "run.subject = self._entity_id",
+        f"run.calculating = {program.numbers[event]}",
+        f"time = {program.value(declared.time_function)}(self)",
+    ]
+    if declared.memory:
+        lines += [
+            "if time.__class__ is tuple: time, run.memory = time",
+            f"self.{program.name('_om_memory', event)} = run.checked_memory()",
+        ]
+    lines += [
+        "if time.__class__ is not float or time != time: time = run.checked_time(time)",
+        "run.calculating = 0",
+        program.rounding("time"),
+        *_queue(program, event),
+    ]
+    if declared.memory:
+        lines.append(program.record(Op.MEMORY, event, cause="row", new="run.memory"))
+    return lines
+
+
+def _queue(program: Program, event: KindEvent) -> Lines:
+    """Replace the event's entry. One that is not queued has a short entry that never runs."""
+    slot, fire = f"self.{program.name('_om_entry', event)}", program.name("fire", event)
+    announce = partial(
+        program.record,
+        Op.SCHEDULE,
+        event,
+        entity="entity",
+        ref="prior[4]",
+        old="prior[0]",
+        new="time",
+    )
+    member = program.numbers[event]
+    if program.ordering is OPENMPP:
+        first, second = program.tie_fields(event)
+        entry = f"[time, {first}, {second}, entity, row, {fire}, self, {member}, entity]"
+        push = [f"{slot} = entry = {entry}", "heappush(heap, entry)"]
+    else:
+        push = [f"{slot} = run.enqueue(time, {member}, entity, row, {fire}, self)"]
+    queued, flags = "time < inf", ""
+    if program.model.censor_event_time:
+        # Lowering the censor time does not take off the calendar what is already on it.
+        queued += " and (time <= self._censor_time or time == prior[0] and len(prior) > 6)"
+        flags = f"(time < inf) * {Flag.CENSORED.value << FLAG_SHIFT}"
+    return [
+        f"prior = {slot}",
+        "prior[5] = None",
+        "entity = self._entity_id",
+        *block(f"if {queued}:", [announce(), f"row = {LAST_ROW}", *push]),
+        *block(
+            "else:",
+            [announce(flags=flags), f"row = {LAST_ROW}", f"{slot} = [time, 0, 0, 0, row, True]"],
+        ),
+    ]

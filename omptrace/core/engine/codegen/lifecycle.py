@@ -1,0 +1,128 @@
+"""Allocating, initializing, entering and exiting an entity."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from omptrace.core.engine.codegen import attributes, links
+from omptrace.core.engine.codegen.program import LAST_ROW, Lines, Program, block
+from omptrace.core.engine.codegen.timers import timers_of
+from omptrace.core.journal import Op
+from omptrace.core.model.declarations import Identity
+from omptrace.core.model.kinds import Field, Kind
+from omptrace.core.model.scan import refusal
+from omptrace.core.model.types import Time
+
+
+def write_functions(program: Program, kind: Kind) -> None:
+    program.define("allocate", kind, "", _allocate(program, kind))
+    program.define("initialize", kind, "self", _initialize(program, kind))
+    program.define("enter", kind, "self", _enter(program, kind))
+    program.define("exit", kind, "self, site=-1", _exit(program, kind))
+
+
+def engine_slots(program: Program, kind: Kind) -> dict[str, str]:
+    """The slots that are not attributes, and an expression for the first value of each."""
+    slots = {"_om_active": "False", "_om_entered": "False"}
+    for event in kind.events:
+        slots[program.name("_om_entry", event)] = "no_entry"
+        if event.declaration and event.declaration.memory:
+            slots[program.name("_om_memory", event)] = "0"
+    slots |= {program.name("_om_due", timer): "inf" for timer in kind.timers}
+    slots |= {program.name("_om_place", members): "None" for members in kind.sets}
+    return slots | {key: f"{program.value(factory)}()" for key, factory in kind.unrecorded.items()}
+
+
+def _by_name(kind: Kind) -> list[Field]:
+    return sorted(kind.fields.values(), key=lambda known: known.name)
+
+
+def _initial_values(program: Program, kind: Kind) -> Lines:
+    fields = (known for known in kind.fields.values() if not known.is_link)
+    lines = []
+    for known in fields:
+        lines.append(f"self.{known.slot} = {program.value(known.initial)}")
+        if known.type is Time and known.initial:
+            lines.append(program.rounding(f"self.{known.slot}"))
+    return lines
+
+
+def _allocate(program: Program, kind: Kind) -> Lines:
+    lines = [f"self = new_object({program.name('Kind', kind)})"]
+    lines += [f"self.{slot} = {first}" for slot, first in engine_slots(program, kind).items()]
+    for known in kind.fields.values():
+        if known.is_link:
+            first = f"{program.name('Multilink', known)}(self)" if known.many else "None"
+            lines.append(f"self.{known.slot} = {first}")
+    return [*lines, *_initial_values(program, kind), "return self"]
+
+
+def _initialize(program: Program, kind: Kind) -> Lines:
+    lines = [
+        *_initial_values(program, kind),
+        "self._entity_id, self._time = run.new_entity(self)",
+        "self._case_id = run.case_id",
+        "self._case_seed = run.case_seed",
+        "cause = run.cause",
+    ]
+    # A first pass in dependency order, so that no Python function sees an input still at zero.
+    for known in _in_dependency_order(kind):
+        lines.append(f"self.{known.slot} = {attributes.result(program, known)}")
+    for known in kind.in_reaction_order():
+        if known in program.starts:
+            lines += program.starts[known]()
+    return lines + _evaluate_identities(program, kind)
+
+
+def _in_dependency_order(kind: Kind) -> list[Field]:
+    graph = {known: known.inputs for known in _by_name(kind) if attributes.is_scanned(known)}
+    try:
+        return [known for known in TopologicalSorter(graph).static_order() if known in graph]
+    except CycleError as error:
+        cycle = error.args[1]
+        names = " → ".join(known.name for known in cycle)
+        raise refusal(cycle[0].site, f"these identities depend on themselves: {names}.") from None
+
+
+def _evaluate_identities(program: Program, kind: Kind) -> Lines:
+    identities = (known for known in _by_name(kind) if isinstance(known.declaration, Identity))
+    return [line for known in identities for line in attributes.evaluate(program, known)]
+
+
+def _enter(program: Program, kind: Kind) -> Lines:
+    lines = ["run.admit(self)", "cause = run.cause"]
+    for known in kind.in_reaction_order():
+        if known in program.resets:
+            lines += program.resets[known]()
+    lines += _evaluate_identities(program, kind)
+    lines += [f"{program.name('place', members)}(self)" for members in kind.sets]
+    lines += [
+        "self._om_active = self._om_entered = True",
+        program.record(Op.ENTER, kind, old="self._age", new="self._time"),
+        f"cause = {LAST_ROW}",
+    ]
+    for known in _by_name(kind):
+        if known.many:
+            lines.append(f"self.{known.slot}.record_initial(cause)")
+        elif known.recorded:
+            value = program.number(known, f"self.{known.slot}")
+            lines.append(program.record(Op.INITIAL, known, new=value))
+    lines += [line for timer in timers_of(program, kind) for line in timer.announce()]
+    return lines + [program.mark_dirty(event, "self", "cause") for event in kind.events]
+
+
+def _exit(program: Program, kind: Kind) -> Lines:
+    leaving = [
+        program.record(Op.EXIT, kind, ref="site", old="self._age", new="self._time"),
+        f"cause = {LAST_ROW}",
+    ]
+    for members in kind.sets:
+        leaving += links.leave_set(program, members)
+    for event in kind.events:
+        slot = f"self.{program.name('_om_entry', event)}"
+        cancel = program.record(Op.CANCEL, event, ref="entry[4]", old="entry[0]", new="inf")
+        leaving += [f"entry = {slot}", f"{slot} = no_entry"]
+        leaving += block("if entry[5] is not None:", ["entry[5] = None", cancel])
+    leaving.append("self._om_active = False")
+    lines = ["run.dismiss(self)", "cause = run.cause", *block("if self._om_active:", leaving)]
+    ends = [known for known in _by_name(kind) if known.is_link]
+    lines += [f"{program.name('set', end)}(self, None, cause)" for end in ends if not end.many]
+    return lines + [f"self.{end.slot}.erase_all(cause)" for end in ends if end.many]

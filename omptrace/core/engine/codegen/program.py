@@ -1,0 +1,167 @@
+"""The source being written, and the phrases that every part of it uses."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from math import isfinite
+from typing import Any, NamedTuple
+
+from omptrace.core.engine.recorder import tag
+from omptrace.core.journal import Member, Op
+from omptrace.core.model import types
+from omptrace.core.model.kinds import Field, Kind, KindEvent
+from omptrace.core.model.model import Model
+from omptrace.core.ordering import OPENMPP, Ordering, Pending
+
+Lines = list[str]
+LAST_ROW = "len(rows) + last"  # The number of the row just appended.
+
+
+class When(Enum):
+    ALWAYS = auto()
+    ACTIVE = auto()
+    BEFORE_ENTRY = auto()
+
+
+class Reaction(NamedTuple):
+    """Lines in a setter, which see `self`, `old`, `new`, `cause`, and for time `delta`."""
+
+    order: tuple[int, str]
+    when: When
+    lines: Callable[[], Lines]  # Called once all reactions are known.
+    grows: Field | None = None  # The attribute that it advances with time.
+
+
+def block(header: str, body: Iterable[str]) -> Lines:
+    return [header, *(f"    {line}" for line in list(body) or ["pass"])]
+
+
+@dataclass
+class Program:
+    model: Model
+    ordering: Ordering
+    watch_reads: bool
+    members: list[Member]
+    name_ranks: dict[str, int]
+    numbers: dict[Any, int]  # The member of each kind, field and event, and of each (timer,).
+    labels: dict[Any, int]  # The same, but fixed when a what-if changes a member.
+    namespace: dict[str, Any]
+    lines: Lines = field(default_factory=list)
+    reactions: defaultdict[Field, list[Reaction]] = field(default_factory=lambda: defaultdict(list))
+    # What to do at initialization and at entry, for derived attributes.
+    starts: dict[Field, Callable[[], Lines]] = field(default_factory=dict)
+    resets: dict[Field, Callable[[], Lines]] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return self.model.kinds
+
+    def name(self, verb: str, subject: object) -> str:
+        return f"{verb}_{self.labels[subject]}"
+
+    def define(self, verb: str, subject: object, parameters: str, body: Iterable[str]) -> None:
+        self.lines += block(f"def {self.name(verb, subject)}({parameters}):", body)
+
+    def value(self, value: Any) -> str:
+        """An expression for any object."""
+        plain = value is None or type(value) in (bool, int)
+        if plain or (type(value) is float and isfinite(value)):
+            return repr(value)
+        name = f"value_{len(self.namespace)}"
+        self.namespace[name] = value
+        return name
+
+    def react(
+        self,
+        to: Field,
+        order: tuple[int, str],
+        lines: Callable[[], Lines],
+        when: When = When.ALWAYS,
+        grows: Field | None = None,
+    ) -> None:
+        self.reactions[to].append(Reaction(order, when, lines, grows))
+
+    def reactions_to(self, changed: Field) -> list[Reaction]:
+        return sorted(self.reactions[changed], key=lambda reaction: reaction.order)
+
+    def reaction_lines(self, changed: Field) -> Lines:
+        guards = {When.ACTIVE: "if self._om_active:", When.BEFORE_ENTRY: "if not self._om_active:"}
+        lines: Lines = []
+        for reaction in self.reactions_to(changed):
+            guard = guards.get(reaction.when)
+            lines += block(guard, reaction.lines()) if guard else reaction.lines()
+        return lines
+
+    def is_silent(self, known: Field) -> bool:
+        """Whether a change after entry leaves no row and sets nothing off."""
+        reactions = self.reactions[known]
+        return not known.recorded and all(r.when is When.BEFORE_ENTRY for r in reactions)
+
+    def record(
+        self,
+        op: Op,
+        subject: object,
+        *,
+        entity: str = "self._entity_id",
+        cause: str = "cause",
+        ref: str = "-1",
+        old: str = "nan",
+        new: str = "nan",
+        flags: str = "",
+    ) -> str:
+        first = f"{tag(op, self.numbers[subject])}{f' | {flags}' if flags else ''}"
+        return f"rows.append(pack({first}, {entity}, {cause}, {ref}, {old}, {new}))"
+
+    def number(self, known: Field, expression: str) -> str:
+        """An attribute's value as the journal holds it."""
+        if known.is_link:
+            return f"(0 if {expression} is None else {expression}._entity_id)"
+        if known.type is str:
+            return f"run.text({expression})"
+        if types.is_enum(known.type):
+            indexes = {level: index for index, level in enumerate(known.type)}
+            return f"{self.value(indexes)}[{expression}]"
+        return expression
+
+    def store(self, known: Field, expression: str, owner: str = "self") -> Lines:
+        """Give a maintained attribute a value, as a consequence of `cause`."""
+        if known.derived and known.derived.convert:
+            expression = f"{self.value(known.derived.convert)}({expression})"
+        lines = []
+        if known.type is types.Time:
+            lines, expression = [f"value = {expression}", self.rounding("value")], "value"
+        if self.is_silent(known):
+            return [*lines, f"{owner}.{known.slot} = {expression}"]
+        return [*lines, f"{self.name('set', known)}({owner}, {expression}, cause)"]
+
+    def rounding(self, variable: str) -> str:
+        return f"if rounds: {variable} = to_time({variable})"
+
+    def reach(self, entity: str) -> Lines:
+        if not self.model.just_in_time:
+            return []
+        return [f"if {entity}._time != run.now: run.catch_up({entity})"]
+
+    def each_linked(self, end: Field, body: Lines) -> Lines:
+        """Run some lines with `other` as each entity that one end of a link holds, aged."""
+        body = block("if other is not None:", self.reach("other") + body)
+        if end.many:
+            return block(f"for other in self.{end.slot}.slots:", body)
+        return [f"other = self.{end.slot}", *body]
+
+    def tie_fields(self, event: KindEvent) -> tuple[int, int]:
+        """The parts of OpenM++'s key that come between time and entity."""
+        priority = self.members[self.numbers[event]].priority
+        key = OPENMPP.key_function()(Pending(0, priority, 0, self.name_ranks[event.name], 0, 0, 0))
+        return key[1], key[2]
+
+    def mark_dirty(self, event: KindEvent, owner: str, cause: str) -> str:
+        """Recalculation follows OpenM++'s order with time left out, as one sortable number."""
+        first, second = self.tie_fields(event)
+        key = f"{((first << 16) + second) << 32} + {owner}._entity_id"
+        return f"dirty.setdefault({key}, ({self.name('calculate', event)}, {owner}, {cause}))"
+
+    def dirty(self, event: KindEvent, owner: str = "self") -> Lines:
+        row = self.record(Op.DIRTY, event, entity=f"{owner}._entity_id")
+        return [row, self.mark_dirty(event, owner, LAST_ROW)]

@@ -1,0 +1,155 @@
+"""Self-scheduling attributes. The brackets in the due times are OpenM++'s, and decide last bits."""
+
+from omptrace.core.engine.codegen.derived import matching_change
+from omptrace.core.engine.codegen.program import LAST_ROW, Lines, Program, When, block
+from omptrace.core.journal import Op
+from omptrace.core.model.kinds import Field, Kind
+
+NOW = "self._time"
+
+
+class Timer:
+    """One self-scheduling attribute: how it starts, and what it does when it is due."""
+
+    def __init__(self, program: Program, known: Field) -> None:
+        assert known.derived and known.observed
+        self.program, self.known = program, known
+        self.function, self.observed = known.derived.function, known.observed
+        self.constants = [program.value(constant) for constant in known.derived.constants]
+        self.value = f"self.{known.slot}"
+        self.due = f"self.{program.name('_om_due', known)}"
+        self.is_split = self.function == "self_scheduling_split"
+        self.follows_clock = self.observed.derived is None and self.function.startswith("self_")
+        self.zero = program.value(known.type.interval(0) if self.is_split else known.initial)
+        if self.is_split:
+            self.upper = f"{program.value(known.type.uppers)}[{self.value}]"
+
+    def add_reactions(self) -> None:
+        program, known = self.program, self.known
+        if self.follows_clock:
+            program.starts[known] = self._align_with_clock
+            for clock in {self.observed, known.kind.fields["time"]}:
+                program.react(clock, known.order, self._align_with_clock, When.BEFORE_ENTRY)
+            return
+        program.resets[known] = self._reset
+        if not self.function.startswith("self_"):
+            program.react(self.observed, known.order, self._follow_state, When.ACTIVE)
+        elif self.observed.condition:
+            program.react(self.observed.condition, known.order, self._follow_spell, When.ACTIVE)
+
+    def fire(self) -> Lines:
+        """What happens at the due time, which is `time`."""
+        value, following = f"{self.value} + 1", "inf"
+        if self.function.startswith("trigger_"):
+            value = "False"
+        elif self.function == "duration_trigger":
+            value = "True"
+        elif self.function == "duration_counter":
+            following = f"time + {self.constants[1]}"
+            if self.constants[2:]:
+                following += f" if {value} < {self.constants[2]} else inf"
+        elif self.is_split:
+            following = f"time + {self.program.value(self.known.type.widths)}[{value}]"
+        else:
+            following = "time + 1"
+        return [
+            *self._put_due(following),
+            self.program.record(
+                Op.TICK, (self.known,), entity="entity", cause="row", old="time", new="due"
+            ),
+            f"cause = {LAST_ROW}",
+            *self._store(value),
+        ]
+
+    def announce(self) -> Lines:
+        """The row that gives the first due time, at entry."""
+        return [self.program.record(Op.TIMER, (self.known,), old="inf", new=self.due)]
+
+    def _store(self, value: str) -> Lines:
+        return self.program.store(self.known, value)
+
+    def _put_due(self, time: str) -> Lines:
+        return [f"due = {time}", self.program.rounding("due"), f"{self.due} = due"]
+
+    def _move_due(self, time: str) -> Lines:
+        row = self.program.record(Op.TIMER, (self.known,), old="was", new="due")
+        hidden_event = self.known.kind.events[-1]
+        return [f"was = {self.due}", *self._put_due(time), row, *self.program.dirty(hidden_event)]
+
+    def _align_with_clock(self) -> Lines:
+        clock = f"self.{self.observed.slot}"
+        if self.is_split:
+            value = f"{self.program.value(self.known.type.interval)}({clock})"
+            due = f"{NOW} + ({self.upper} - {clock})"
+        else:
+            value = f"floor({clock})"
+            due = (
+                f"{NOW} + (1 - ({clock} - {value}))"
+                if self.observed.name == "age"
+                else f"{value} + 1.0"
+            )
+        return block(f"if isfinite({clock}):", self._store(value) + self._put_due(due))
+
+    def _first_wait(self) -> str:
+        if self.function.startswith("duration_"):
+            return f"{NOW} + {self.constants[1]}"
+        return f"{NOW} + {self.upper if self.is_split else 1}"
+
+    def _reset(self) -> Lines:
+        condition, due = self.observed.condition, self._first_wait()
+        if self.function.startswith("duration_"):
+            due += f" if self.{self.observed.slot} == {self.constants[0]} else inf"
+        elif self.function.startswith("trigger_") or self._in_spells():
+            due = "inf"  # As in OpenM++, also for a spell that is under way at entry.
+        elif condition:
+            due += f" if self.{condition.slot} else inf"
+        return self._store(self.zero) + self._put_due(due)
+
+    def _in_spells(self) -> bool:
+        return self.observed.derived is not None and "spell" in self.observed.derived.function
+
+    def _follow_state(self) -> Lines:
+        if self.function.startswith("trigger_"):
+            test = matching_change(self.program, self.known)
+            return block(f"if {test}:", self._store("True") + self._move_due(NOW))
+        state = self.constants[0]
+        return [
+            *block(f"if new == {state}:", self._move_due(self._first_wait())),
+            *block(f"elif old == {state}:", self._store(self.zero) + self._move_due("inf")),
+        ]
+
+    def _follow_spell(self) -> Lines:
+        if self._in_spells():
+            return self._store(self.zero) + self._move_due(f"{self._first_wait()} if new else inf")
+        so_far = f"self.{self.observed.slot}"
+        if self.is_split:
+            resumed = f"({NOW} + {self.upper}) - {so_far}"
+        else:
+            resumed = f"{NOW} + (1 - ({so_far} - int({so_far})))"
+        return self._move_due(f"{resumed} if new else inf")
+
+
+def timers_of(program: Program, kind: Kind) -> list[Timer]:
+    return [Timer(program, known) for known in kind.timers]
+
+
+def add_reactions(program: Program, kind: Kind) -> None:
+    for timer in timers_of(program, kind):
+        timer.add_reactions()
+
+
+def implement(program: Program, kind: Kind) -> Lines:
+    """The hidden event: update every attribute that is due exactly now, then run the hooks."""
+    hooked = {known: program.name("ticked", known) for known, _ in kind.timer_hooks}
+    lines = [f"{flag} = False" for flag in hooked.values()]
+    for timer in timers_of(program, kind):
+        remember = [f"{hooked[timer.known]} = True"] if timer.known in hooked else []
+        lines += block(f"if {timer.due} == time:", timer.fire() + remember)
+    for known, function in kind.timer_hooks:
+        lines.append(f"if {hooked[known]}: {program.value(function)}(self)")
+    return lines
+
+
+def earliest(program: Program, kind: Kind) -> Lines:
+    first, *others = (timer.due for timer in timers_of(program, kind))
+    return [f"time = {first}", *(f"if {due} < time: time = {due}" for due in others)]

@@ -1,0 +1,305 @@
+"""OpenM++'s layer on the kernel: cases, ageing, and recalculating what is dirty."""
+
+import inspect
+from collections.abc import Iterator
+from math import inf, isfinite, log, nan
+from types import FrameType
+from typing import Any
+
+from omptrace.core.engine.guards import GuardedRun
+from omptrace.core.engine.kernel import ACTION, TIME
+from omptrace.core.engine.machine import Machine
+from omptrace.core.engine.options import Change, Intervention, RunOptions
+from omptrace.core.engine.recorder import FLAG_SHIFT, pack, tag
+from omptrace.core.errors import InputError, ModelError
+from omptrace.core.journal import Chunk, Flag, Member, Op, Role, RunInfo
+from omptrace.core.model import context, types
+from omptrace.core.model.model import CASES, END, SEED, Model
+from omptrace.core.model.parameters import typed_parameter
+from omptrace.core.model.streams import MODULUS, Streams
+from omptrace.core.ordering import TIE_POLICIES
+
+_AGE = tag(Op.AGE)
+_CALCULATING = Flag.CALCULATING.value << FLAG_SHIFT
+
+
+class EntityRun(GuardedRun):
+    __slots__ = ("_draw_tags", "aged_to", "dirty", "entities", "just_in_time", "streams")
+
+    def __init__(self, model: Model, options: RunOptions) -> None:
+        super().__init__(TIE_POLICIES[options.tie_policy], options, model.all_parameters)
+        self.model = model
+        self.just_in_time = model.just_in_time
+        self.calculating = self.subject = self.memory = 0
+        self.entities = {}  # Those present, by id, in order of entry.
+        self.dirty: dict[int, Any] = {}
+        self.aged_to: float | None = None
+        self.time_anchor = 0.0
+        self._created = 0
+        self._draw_tags: dict[int, int] = {}
+        self.case_id = self.case_seed = 0
+        # `prepare` may change these three.
+        self.seed = self.values[SEED]
+        self.case_count = self.values.get(CASES, 1)
+        self.end_time = inf if model.end is None else float(self.values[END])
+        self.sub_value, self.sub_values = options.sub_value, options.sub_values
+        if model.end is None and self.seed >= 2**31:  # A case seed also says whose case it was.
+            self.sub_value = self.seed // 2**31
+        if self.seed <= 0 or self.seed % 2**31 % MODULUS == 0:
+            raise InputError(f"{SEED} cannot be {self.seed}: every random number would be 0.")
+        if self.case_count < 1:
+            raise InputError(f"{CASES} must be at least 1, not {self.case_count}.")
+        self.streams = Streams(model.generator, self.sub_value)
+        self.machine = Machine(model, self, self.dirty)
+        self.allocators = self.machine.allocators
+        self.set_max_time(model.max_time)
+
+    def activate(self) -> None:
+        super().activate()
+        context.run = self
+        self.machine.activate()
+
+    def drain(self) -> Chunk:
+        chunk = super().drain()
+        self.machine.namespace["last"] = self.base - 1
+        return chunk
+
+    def info(self) -> RunInfo:
+        model = self.model
+        sites = (site for member in self.members for site in (member.site, member.time_site))
+        files = model.source_files or dict.fromkeys(site.file for site in sites if site)
+        return RunInfo(
+            title=model.name,
+            source=model.source,
+            ordering=self.ordering.name,
+            case_based=model.end is None,
+            just_in_time=model.just_in_time,
+            end_time=self.end_time,
+            time_anchor=self.time_anchor,
+            parameters=self.parameter_infos(),
+            source_files=tuple(files),
+            notes=tuple(model.notes),
+        )
+
+    def entity_name(self, entity: int) -> str:
+        firing = self.firing[6] if self.firing and self.firing[8] == entity else None
+        return str(self.entities.get(entity) or firing or f"entity {entity}")
+
+    def population(self) -> int:
+        return len(self.entities)
+
+    def progress(self) -> float | None:
+        if self.model.end is not None:
+            return super().progress()
+        return min(self.case_id // self.sub_values / max(self._own_cases(), 1), 1.0)
+
+    # Cases.
+
+    def cases(self) -> Iterator[None]:
+        model, options = self.model, self.options
+        self.streams.restart(self.seed % 2**31)
+        if model.prepare:
+            model.prepare(self)
+        if model.before_cases:
+            model.before_cases(self)
+        case = options.first_case
+        stop = inf if options.case_count is None else case + options.case_count
+        while case < min(stop, self._own_cases()):
+            yield from self._run_case(case)
+            case += 1
+        if model.after_cases:
+            model.after_cases(self)
+
+    def _own_cases(self) -> int:
+        if self.model.end is not None:
+            return 1
+        share, remainder = divmod(int(self.case_count), self.sub_values)
+        return share + (self.options.sub_value < remainder)
+
+    def _run_case(self, case: int) -> Iterator[None]:
+        model, master_seed = self.model, self.seed % 2**31
+        if model.end is None:
+            master_seed = model.generator.master_seed(self.seed, self.sub_value, case)
+            self.case_id = case * self.sub_values + self.options.sub_value
+            self.case_seed = master_seed + self.sub_value * 2**31
+        self.streams.restart(master_seed)
+        self.subject, self.aged_to = 0, None
+        self.begin_case(self.case_id, self.case_seed)
+        started = model.start()
+        for _ in started if inspect.isgenerator(started) else [None]:
+            self.recalculate()
+            yield
+            self.subject = 0
+            if model.end is not None:
+                if self.end_time < inf:
+                    self.age_everyone(self.end_time, self.cause)
+                    self.now = self.end_time
+                self._exit_everyone()
+        self._exit_everyone()
+
+    def _exit_everyone(self) -> None:
+        for entity in reversed(list(self.entities.values())):
+            entity._om_exit()
+        self.dirty.clear()
+
+    def recalculate(self) -> None:
+        dirty = self.dirty
+        while dirty:
+            for key in sorted(dirty):
+                calculate, entity, cause = dirty.pop(key)
+                calculate(entity, cause)
+
+    # Entities.
+
+    def new_entity(self, entity: Any) -> tuple[int, float]:
+        """The id and time of an entity that is being initialized."""
+        self._created += 1
+        number = self._created * self.sub_values + self.options.sub_value
+        self._check_not_calculating(f"a new {type(entity).__name__}")
+        if self.now == -inf and self.model.start_time is not None:
+            return number, float(self.model.start_time)
+        return number, self.now
+
+    def admit(self, entity: Any) -> None:
+        self._check_not_calculating(f"{entity!r} enter")
+        if entity._om_entered:
+            raise ModelError(f"{entity!r} has already entered the simulation once.")
+        if not entity._entity_id:
+            raise ModelError(f"A {type(entity).__name__} enters before it was initialized.")
+        if not isfinite(entity._time):
+            raise ModelError(f"{entity!r} cannot enter at time {entity._time}. Set its time first.")
+        self.entities[entity._entity_id] = entity
+        if entity._time != self.aged_to:
+            self.aged_to = None
+
+    def dismiss(self, entity: Any) -> None:
+        self._check_not_calculating(f"{entity!r} exit")
+        if self.entities.pop(entity._entity_id, None) is None and entity._om_entered:
+            raise ModelError(f"{entity!r} has already left the simulation.")
+
+    def _check_not_calculating(self, what: str) -> None:
+        if self.calculating and self.model.verify_attribute_modification:
+            self.refuse_effect(f"It makes {what}.")
+
+    # Time and ageing.
+
+    def set_max_time(self, most: float) -> None:
+        self.time_anchor = 2.0 ** int(log(most) / log(2.0)) if most >= 1 else 0.0
+        self.machine.namespace["rounds"] = bool(self.time_anchor or self.model.time_type)
+        self.machine.namespace["to_time"] = self.model.time_type or self.to_time
+
+    def to_time(self, value: float) -> float:
+        """Drop the digits that would be lost anyway at the largest time of the run."""
+        anchor = self.time_anchor
+        if value > 0:
+            return (value + anchor) - anchor if value < anchor else value
+        return (value - anchor) + anchor if value > -anchor else value
+
+    def age_at(self, entity: Any, time: float) -> float:
+        age: float = entity._age
+        if time <= entity._time:
+            return age
+        if self.time_anchor or self.model.time_type:
+            to_time = self.model.time_type or self.to_time
+            return to_time(age + to_time(time - entity._time))
+        return age + (time - entity._time)  # type: ignore[no-any-return]
+
+    def age_everyone(self, time: float, cause: int) -> None:
+        for entity in reversed(self.entities.values()):
+            if entity._time < time:
+                entity._om_grow(time, cause)
+        self.aged_to = time
+
+    def catch_up(self, entity: Any) -> None:
+        """Age an entity that is reached through a link or a set, and is not at global time."""
+        now = self.now
+        if now == -inf:
+            return
+        if entity._time > now:
+            if not self.model.allow_clairvoyance:
+                raise ModelError(
+                    f"{entity!r} is reached at time {now!r}, but its own time is already "
+                    f"{entity._time!r}: its attributes are from the future."
+                )
+        elif entity._om_ages_silently and entity._om_active:
+            entity._om_grow(now, 0)
+            first = _AGE | entity._om_kind_member | (_CALCULATING if self.calculating else 0)
+            self.rows.append(pack(first, entity._entity_id, self.cause, -1, entity._age, now))
+        else:
+            cause, calculating, self.calculating = self.cause, self.calculating, 0
+            if entity._om_active:
+                age, flags = self.age_at(entity, now), Flag.CALCULATING.value * bool(calculating)
+                member = entity._om_kind_member
+                cause = self.record(Op.AGE, member, entity._entity_id, cause, -1, age, now, flags)
+            entity._om_set_time(now, cause)
+            self.calculating = calculating
+
+    # What model code adds to the journal.
+
+    def record_draw(self, stream: int, value: float, frame: FrameType) -> None:
+        try:
+            first = self._draw_tags[stream]
+            site = self.sites_by_instruction[id(frame.f_code) + frame.f_lasti]
+        except KeyError:
+            member = self.member(Member(Role.STREAM, "", f"stream {stream}"))
+            first = self._draw_tags[stream] = tag(Op.DRAW, member)
+            site = self.site_of_frame(frame)
+        if self.calculating:
+            first |= _CALCULATING
+        self.rows.append(pack(first, self.subject, self.cause, site, nan, value))
+
+    def note(self, text: str) -> None:
+        flags = Flag.CALCULATING.value * bool(self.calculating)
+        self.record(Op.NOTE, 0, self.subject, self.cause, self.text(text), flags=flags)
+
+    # What-ifs.
+
+    def intervene(self, what: Intervention, cause: int) -> None:
+        if what.change is Change.ATTRIBUTE:
+            self._set_attribute(what, cause)
+        elif what.change is Change.PRIORITY:
+            self._set_priority(what, cause)
+        elif what.name == END:
+            self.end_time = float(self.values[END])
+        elif what.name == CASES:
+            self.case_count = self.values[CASES]
+        elif what.name == SEED:
+            self.seed = self.values[SEED]
+            self.streams.restart(self.seed % 2**31)
+        self.recalculate()
+
+    def _set_attribute(self, what: Intervention, cause: int) -> None:
+        entity = self.entities.get(what.entity)
+        if entity is None:
+            raise ModelError(f"Entity {what.entity} is not present at step {what.step}.")
+        known = self.machine.kind_of[type(entity)].fields.get(what.name)
+        if known is None or not known.recorded or not self.machine.function("assign", known):
+            raise ModelError(f"{entity!r} has no attribute {what.name} that can be assigned.")
+        if self.just_in_time and entity._time < self.now:
+            self.catch_up(entity)
+        try:
+            if known.inverse:
+                value = None if what.value in ("none", "0") else self.entities[int(what.value)]
+                if value and self.machine.kind_of[type(value)] is not known.inverse.kind:
+                    raise ValueError
+            elif isinstance(known.type, types.Enumeration):
+                value = known.type.levels.index(what.value)
+            else:
+                value = typed_parameter(what.name, known.initial, id).parse(what.value)
+        except (KeyError, ValueError):
+            raise ModelError(f"{what.name} of {entity!r} cannot be {what.value!r}.") from None
+        if known.type is types.Time:
+            value = self.to_time(value)
+        self.machine.function("set", known)(entity, value, cause)
+
+    def _set_priority(self, what: Intervention, cause: int) -> None:
+        events = [e for kind in self.model.kinds for e in kind.events if e.name == what.name]
+        if not events or not what.value.removeprefix("-").isdecimal():
+            raise ModelError(f"No event {what.name} can be given the priority {what.value!r}.")
+        self.machine.change_priority(events, int(what.value))
+        for entity in self.entities.values():
+            for event in events:
+                if self.machine.kind_of[type(entity)] is event.kind:
+                    entry = self.machine.entry_of(entity, event)
+                    if callable(entry[ACTION]):  # It keeps its time, so no draw is spent.
+                        self.machine.function("queue", event)(entity, entry[TIME], cause)

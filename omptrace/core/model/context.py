@@ -1,0 +1,64 @@
+"""The run that model code is in, and the functions through which it talks to that run."""
+
+import sys
+from math import log
+from typing import Any
+
+from omptrace.core.errors import ModelError
+
+
+class _NoRun:
+    def __getattr__(self, name: str) -> Any:
+        raise ModelError(
+            "Entities and random numbers exist only during a run. Move this into the function "
+            "that is given to Model, or into an event."
+        )
+
+
+run: Any = _NoRun()  # An EntityRun, put here by the engine, which this package does not import.
+
+
+def current_run() -> Any:
+    """The run in progress: `now`, `case_id`, `case_seed`, `sub_value` and `sub_values` may be read."""
+    return run
+
+
+def rand_uniform(stream: int) -> float:
+    """The next number between 0 and 1 of a stream, as OpenM++'s RandUniform gives it."""
+    value: float = run.streams[stream].uniform()
+    run.record_draw(stream, value, sys._getframe(1))
+    return value
+
+
+def rand_normal(stream: int) -> float:
+    value: float = run.streams[stream].normal()
+    run.record_draw(stream, value, sys._getframe(1))
+    return value
+
+
+def rand_logistic(stream: int) -> float:
+    uniform = run.streams[stream].uniform()
+    value = log(uniform / (1 - uniform))
+    run.record_draw(stream, value, sys._getframe(1))
+    return value
+
+
+def rand_exponential(stream: int, hazard: float) -> float:
+    """A waiting time under a constant hazard; never, if that is 0. It always spends a draw."""
+    uniform = run.streams[stream].uniform()
+    run.record_draw(stream, uniform, sys._getframe(1))
+    if not hazard >= 0:
+        raise ModelError(f"A hazard cannot be {hazard!r}.")
+    return -log(uniform) / hazard if hazard else float("inf")
+
+
+def note(text: str) -> None:
+    """Put a line of free text in the journal."""
+    run.note(str(text))
+
+
+def reach(entity: Any) -> Any:
+    """Under just-in-time ageing, bring an entity up to global time, as following a link does."""
+    if entity._time != run.now and run.just_in_time:
+        run.catch_up(entity)
+    return entity

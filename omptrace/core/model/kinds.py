@@ -1,0 +1,134 @@
+"""An entity class with every name resolved: what the engine generates code from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from omptrace.core.journal import Member, Role, Site, ValueType
+from omptrace.core.model import types
+from omptrace.core.model.declarations import Declaration, Event, Function, Link
+from omptrace.core.model.derived import Derived
+from omptrace.core.model.sets import EntitySet
+
+IDENTITY_GROUP = 8
+PLAIN_GROUP = 10
+
+
+@dataclass(eq=False)
+class Reader:
+    """Something that depends on attributes of its entity, and of linked entities."""
+
+    kind: "Kind"
+    name: str
+    inputs: "list[Field]" = field(default_factory=list, kw_only=True)
+    linked: "list[tuple[Field, Field]]" = field(default_factory=list, kw_only=True)
+
+    @property
+    def depends(self) -> tuple[str, ...]:
+        across = (f"{link.name}->{far.name}" for link, far in self.linked)
+        return (*(near.name for near in self.inputs), *across)
+
+
+@dataclass(eq=False)
+class Field(Reader):
+    """An attribute of any sort, or one end of a link."""
+
+    declaration: Declaration
+    type: Any
+    key: str = ""  # Its Python name; hidden attributes have none.
+    initial: Any = None
+    site: Site | None = None
+    group: int = PLAIN_GROUP  # Reactions to a change run by group, then by name.
+    hidden: bool = False
+    time_like: bool = False
+    recorded: bool = True  # Clocks and hidden durations have no rows: ageing is derived.
+    function: Function | None = None  # Of an identity.
+    source: "Field | None" = None  # The attribute that an identity merely repeats.
+    inverse: "Field | None" = None  # Of a link.
+    # The operands of a derived attribute.
+    observed: "Field | None" = None
+    noted: "Field | None" = None
+    condition: "Field | None" = None
+    partner: "Field | None" = None  # The hidden attribute that it is worked out from.
+    expression: str = ""
+    slot: str = ""
+
+    @property
+    def derived(self) -> Derived | None:
+        return self.declaration if isinstance(self.declaration, Derived) else None
+
+    @property
+    def is_link(self) -> bool:
+        return isinstance(self.declaration, Link)
+
+    @property
+    def many(self) -> bool:
+        return isinstance(self.declaration, Link) and self.declaration.many
+
+    @property
+    def is_timer(self) -> bool:
+        prefixes = ("self_scheduling_", "trigger_", "duration_")
+        return self.derived is not None and self.derived.function.startswith(prefixes)
+
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.group, f"{self.kind.name}::{self.name}"
+
+    def member(self) -> Member:
+        role = Role.MULTILINK if self.many else Role.LINK if self.is_link else Role.ATTRIBUTE
+        return Member(
+            role,
+            self.kind.name,
+            self.name,
+            ValueType.ENTITY if self.is_link else types.value_type(self.type),
+            types.levels(self.type),
+            self.declaration.label or self.expression,
+            self.hidden,
+            self.time_like,
+            target=self.inverse.kind.name if self.inverse else "",
+            depends=self.depends,
+            site=self.site,
+        )
+
+
+@dataclass(eq=False)
+class KindEvent(Reader):
+    declaration: Event | None  # None for the hidden event of self-scheduling attributes.
+    priority: int
+    site: Site | None = None
+    time_site: Site | None = None
+
+
+@dataclass(eq=False)
+class KindSet:
+    name: str
+    declaration: EntitySet
+    dimensions: list[Field]
+    filter: Field | None
+    order: Field | None
+
+
+@dataclass(eq=False)
+class Kind:
+    name: str
+    cls: type
+    fields: dict[str, Field] = field(default_factory=dict)  # By shown name.
+    events: list[KindEvent] = field(default_factory=list)
+    sets: list[KindSet] = field(default_factory=list)
+    unrecorded: dict[str, Function] = field(default_factory=dict)
+    function_hooks: dict[str, list[Function]] = field(default_factory=dict)
+    timer_hooks: list[tuple[Field, Function]] = field(default_factory=list)
+
+    def add(self, new: Field) -> Field:
+        new.slot = f"_{new.key}" if new.key else f"_om_{len(self.fields)}"
+        self.fields[new.name] = new
+        return new
+
+    def by_key(self, key: str) -> Field | None:
+        return next((known for known in self.fields.values() if known.key == key), None)
+
+    def in_reaction_order(self) -> list[Field]:
+        return sorted(self.fields.values(), key=lambda known: known.order)
+
+    @property
+    def timers(self) -> list[Field]:
+        return [known for known in self.in_reaction_order() if known.is_timer]

@@ -1,0 +1,90 @@
+"""A model: its entity kinds, its parameters and how a case starts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from omptrace.core.model.entity import Entity
+from omptrace.core.model.parameters import (
+    Parameter,
+    Parameters,
+    declared_parameters,
+    typed_parameter,
+)
+from omptrace.core.model.resolver import Resolver
+from omptrace.core.model.scan import function_site, refusal
+from omptrace.core.model.streams import Generator
+
+SEED, CASES, END = "SimulationSeed", "SimulationCases", "SimulationEnd"
+RunHook = Callable[[Any], object]
+
+
+@dataclass(eq=False)
+class Model:
+    """`start` creates the entities of a case; their events run when it returns.
+
+    If it is a generator, they run at each `yield`. With an `end` the model is time-based: one
+    population, run up to and including that time. Without, each of `cases` runs until no event
+    is left. By default the kinds and parameters are those beside `start` in its module.
+    """
+
+    start: Callable[[], Any]
+    _: KW_ONLY
+    entities: Sequence[type[Entity]] | None = None
+    parameters: type[Parameters] | Sequence[Parameter] | None = None
+    seed: int = 1
+    cases: int = 1
+    end: float | None = None
+    start_time: float | None = 0.0  # Of entities made before the first event. OpenM++ has none.
+    just_in_time: bool = False
+    max_time: float = 0.0  # OpenM++'s SetMaxTime: times are rounded to the precision of this one.
+    censor_event_time: bool = False
+    name: str = ""
+    source: str = ""
+
+    # The rest is for models translated from OpenM++. Each hook is given the run.
+    prepare: RunHook | None = None  # Before anything else; its draws are discarded.
+    before_cases: RunHook | None = None
+    after_cases: RunHook | None = None
+    generator: Generator = field(default_factory=Generator)
+    time_type: Callable[[float], float] | None = None  # Converts to a Time that is not a double.
+    allow_time_travel: bool = False
+    allow_clairvoyance: bool = False
+    verify_attribute_modification: bool = True
+    verify_timelike_attribute_access: bool = True
+    notes: Sequence[str] = ()
+    source_files: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        site = function_site(self.start)
+        if self.end is not None and self.cases != 1:
+            raise refusal(site, "a model has either an `end` or several `cases`, not both.")
+        classes = self._beside_start(Entity) if self.entities is None else self.entities
+        if not classes:
+            raise refusal(site, "the model has no Entity class. List them in Model(entities=...).")
+        resolver = Resolver(classes, self.censor_event_time)
+        self.kinds = resolver.kinds
+        self.notes = (*self.notes, *resolver.notes)
+        self.all_parameters = self._collect_parameters()
+
+    def _beside_start(self, base: type) -> list[Any]:
+        values = getattr(self.start, "__globals__", {}).values()
+        classes = (each for each in values if isinstance(each, type) and issubclass(each, base))
+        return [each for each in dict.fromkeys(classes) if each is not base]
+
+    def _collect_parameters(self) -> list[Parameter]:
+        if self.parameters is None or isinstance(self.parameters, type):
+            holders = [self.parameters] if self.parameters else self._beside_start(Parameters)
+            own = [each for holder in holders for each in declared_parameters(holder)]
+        else:
+            own = list(self.parameters)
+        framework: list[tuple[str, Any, str]] = [(SEED, self.seed, "Seed of the random streams")]
+        if self.end is None:
+            framework.append((CASES, self.cases, "Number of cases"))
+        else:
+            framework.append((END, float(self.end), "Time at which the run ends"))
+        return [
+            typed_parameter(name, default, lambda value: None, label)
+            for name, default, label in framework
+            if all(name != each.name for each in own)
+        ] + own
