@@ -1,0 +1,260 @@
+"""What all blocks share. A block's dataclass fields are its settings."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cache
+from typing import TYPE_CHECKING, Literal, TypeVar, dataclass_transform, get_args, get_origin
+from typing import get_type_hints as type_hints
+
+from omptrace.blocks.events import ENTITY_ADVANCEMENT, ENTITY_REQUEST, Event, Kind
+from omptrace.blocks.ports import (
+    Attributes,
+    CallOutput,
+    Connectable,
+    EntityInput,
+    EntityOutput,
+    Input,
+    Output,
+    Port,
+    Signal,
+)
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Site, ValueType
+
+if TYPE_CHECKING:
+    from omptrace.blocks.entities import Entity
+    from omptrace.blocks.run import BlockRun
+
+MOST_PORTS = 1000
+building: ContextVar[list[Block]] = ContextVar("building")  # The blocks made so far.
+_Class = TypeVar("_Class", bound=type)
+
+STATISTICS = {
+    "a": ("Entities that have arrived", ValueType.INT),
+    "d": ("Entities that have departed", ValueType.INT),
+    "n": ("Entities inside", ValueType.INT),
+    "p": ("Entities preempted", ValueType.INT),
+    "t": ("Entities that had the timeout", ValueType.INT),
+    "to": ("Entities that timed out", ValueType.INT),
+    "pe": ("1 while an entity is pending", ValueType.INT),
+    "w": ("Mean stay", ValueType.FLOAT),
+    "len": ("Time average of the length", ValueType.FLOAT),
+    "util": ("Share of the time occupied", ValueType.FLOAT),
+}
+
+
+class NoSuchPort(InputError, AttributeError):
+    """Also an AttributeError, as `hasattr` and debuggers expect."""
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True)
+def settings(block_class: _Class) -> _Class:
+    """Make a block class's annotated fields its keyword settings."""
+    dataclass(eq=False, repr=False, kw_only=True)(block_class)
+    return block_class
+
+
+@dataclass(eq=False, repr=False)
+class Block(Connectable):
+    name: str
+    _: KW_ONLY
+
+    def __post_init__(self) -> None:
+        self.ports: dict[str, Port] = {}
+        self.events: list[Event] = []
+        self.run: BlockRun
+        self.site_id: int
+        self.site = _declaration_site()
+        self.burst = 0  # Its events in the instant `burst_time`.
+        self.burst_time = -1.0
+        self._requested = False
+        blocks = building.get(None)
+        if blocks is None:
+            raise InputError(f"Make {self} inside the function that you give to BlockModel.")
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"A {type(self).__name__} needs a name, not {self.name!r}.")
+        blocks.append(self)
+        self.id = len(blocks)
+        self._check_settings()
+        self.declare()
+        if any(isinstance(port, EntityInput) for port in self.ports.values()):
+            self.advancement = self.event(ENTITY_ADVANCEMENT)
+            self._request = self.event(ENTITY_REQUEST)
+
+    def __repr__(self) -> str:
+        return f'{type(self).__name__} "{self.name}"'
+
+    def __getitem__(self, name: str) -> Port:
+        if name not in self.ports:
+            raise NoSuchPort(f"{self} has no port {name}. Its ports are {', '.join(self.ports)}.")
+        return self.ports[name]
+
+    if not TYPE_CHECKING:  # So that the type checker still catches the library's own typos.
+
+        def __getattr__(self, name):
+            if name.startswith("_") or name == "ports":
+                raise AttributeError(name)
+            return self[name]
+
+    # What a kind of block supplies.
+
+    def declare(self) -> None:
+        """Make the ports, events and state."""
+
+    def check(self) -> None:
+        """Refuse a wrong use, now that all connections are made."""
+
+    def start(self) -> None:
+        """Schedule the first events."""
+
+    def retune(self) -> None:
+        """React to settings that a what-if may have changed."""
+
+    def finish(self) -> None:
+        """Bring time averages up to the end of the run."""
+
+    @property
+    def stores(self) -> bool:
+        """Whether it can hold an entity, and so answers queries itself."""
+        return False
+
+    def accepts(self, port: EntityInput, attributes: Attributes) -> bool:
+        """Whether an entity with these attributes could enter now."""
+        raise NotImplementedError
+
+    def arrive(self, entity: Entity, port: EntityInput) -> EntityOutput | None:
+        """Take an entity in. Return the port by which it goes straight on, if it does."""
+        raise NotImplementedError
+
+    def departed(self, entity: Entity, port: EntityOutput | None, stay: float) -> None:
+        """Update statistics, after the entity has been stored or destroyed downstream."""
+
+    def offer(self, port: EntityOutput) -> bool:
+        """Answer a request from downstream, and say whether an entity moved."""
+        raise NotImplementedError
+
+    def pull(self) -> None:
+        """Carry out this block's own entity request."""
+        raise NotImplementedError
+
+    def withdraw(self, entity: Entity) -> None:
+        """Let go of a stored entity that is about to leave."""
+        raise NotImplementedError
+
+    # For the kinds of block.
+
+    def event(self, kind: Kind, priority: Callable[[], int | None] | None = None) -> Event:
+        self.events.append(Event(self, kind, priority))
+        return self.events[-1]
+
+    def statistic(self, name: str) -> Signal:
+        return Signal(self, name, *STATISTICS[name])
+
+    def output(self, name: str, label: str, initial: float = 0) -> Signal:
+        """A signal that holds a value of its own, which a what-if may therefore change."""
+        signal = Signal(self, name, label)
+        signal.value, signal.settable = self.number(f"initial value of {name}", initial), True
+        return signal
+
+    def request(self) -> None:
+        """Schedule an entity request, unless one is waiting already."""
+        if not self._requested:
+            self._requested = True
+            self._request.after(0.0, self._on_request)
+
+    def refuse(self, setting: str, value: object, expected: str) -> InputError:
+        return InputError(f"The {setting} of {self} must be {expected}, not {value!r}.")
+
+    def number(self, setting: str, value: object) -> float:
+        """A value as a float. Anything else that a journal could not hold is refused."""
+        if isinstance(value, str) or not hasattr(value, "__float__") or value != value:
+            raise self.refuse(setting, value, "a number")
+        return float(value)
+
+    def whole(self, setting: str, value: object, least: int, most: int | None = None) -> None:
+        if not isinstance(value, int) or value < least or (most and value > most):
+            bounds = f"from {least} to {most}" if most else f"of at least {least}"
+            raise self.refuse(setting, value, f"a whole number {bounds}")
+
+    # Behind the scenes.
+
+    def port_for(self, source: Output | None) -> Port:
+        ports = self.ports.values()
+        fitting: list[Port]
+        if source:
+            fitting = [p for p in ports if isinstance(p, Input) and p.carries == source.carries]
+            if not fitting:
+                raise InputError(f"{source} sends {source.carries}, and {self} has no such input.")
+        elif "OUT" in self.ports or "f1" in self.ports:
+            return self.ports.get("OUT") or self.ports["f1"]
+        else:
+            fitting = [p for p in ports if isinstance(p, EntityOutput | CallOutput)]
+            fitting = fitting or [p for p in ports if isinstance(p, Signal) and p.settable]
+            if not fitting:
+                raise InputError(f"{self} has no port OUT. Its ports are {', '.join(self.ports)}.")
+        if len(fitting) > 1:
+            names = ", ".join(port.name for port in fitting)
+            raise InputError(f"Say which port of {self} to connect: {names}.")
+        return fitting[0]
+
+    def _on_request(self) -> None:
+        self._requested = False
+        self.pull()
+
+    def _check_settings(self) -> None:
+        block_class: type = type(self)
+        for field in fields(self):
+            value, choices = getattr(self, field.name), _choices(block_class).get(field.name)
+            if value is None and field.default is None:
+                continue
+            if choices and value not in choices:
+                raise self.refuse(field.name, value, f"one of {', '.join(map(repr, choices))}")
+            if field.name.endswith("priority"):
+                self.whole(field.name, value, 1)
+
+
+@settings
+class Passage(Block):
+    """A block that entities pass straight through. It relays queries and requests."""
+
+    def declare(self) -> None:
+        self.IN = EntityInput(self, "IN", required=True)
+        self.OUT = EntityOutput(self, "OUT", required=True)
+        self.d = self.statistic("d")
+
+    def accepts(self, port: EntityInput, attributes: Attributes) -> bool:
+        return self.OUT.accepts(attributes)
+
+    def arrive(self, entity: Entity, port: EntityInput) -> EntityOutput | None:
+        return self.OUT
+
+    def departed(self, entity: Entity, port: EntityOutput | None, stay: float) -> None:
+        self.d.set(self.d.value + 1)
+
+    def offer(self, port: EntityOutput) -> bool:
+        return self.IN.pull()
+
+    def pull(self) -> None:
+        self.offer(self.OUT)
+
+
+@cache
+def _choices(block_class: type) -> dict[str, tuple[str, ...]]:
+    """The values allowed for each setting that is typed as a Literal, or an optional one."""
+    return {
+        name: get_args(option)
+        for name, hint in type_hints(block_class).items()
+        for option in (hint, *get_args(hint))
+        if get_origin(option) is Literal
+    }
+
+
+def _declaration_site() -> Site:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name in ("__init__", "__post_init__"):
+        frame = frame.f_back
+    return Site(frame.f_code.co_filename, frame.f_lineno)
