@@ -6,19 +6,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from queue import Empty, Queue
+from queue import Empty, Full, Queue
 from typing import Any
+
+import psutil
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
 from omptrace.core.journal import Chunk, Status
 from omptrace.debugger import worker
+from omptrace.debugger.loading import is_model, locate, open_chunks
 
 KILL_AFTER_SECONDS = 2.0
+WATCH_SECONDS = 0.1
+MODEL_MEMORY_LIMIT = psutil.virtual_memory().total // 2
+_FINAL = (Status.FINISHED, Status.FAILED)
 
 
 class Feed(ABC):
-    """No method blocks. `poll` gives a chunk, a final message for the user, or None."""
+    """No method blocks.
+
+    `poll` gives a chunk, None, or a last message that says why the rows end early. That message
+    is empty when they simply end.
+    """
 
     def __init__(self) -> None:
         self._arrivals: Queue[Chunk | str] = Queue(maxsize=4)
@@ -40,11 +50,29 @@ class Feed(ABC):
 
     def close(self) -> None:
         self.closed.set()
-        while self.poll() is not None:  # Frees a thread that waits for room.
-            pass
+
+    def _deliver(self, arrival: Chunk | str) -> None:
+        while not self.closed.is_set():
+            with suppress(Full):
+                self._arrivals.put(arrival, timeout=WATCH_SECONDS)
+                return
+
+
+def open_feed(target: str, options: RunOptions) -> Feed:
+    """Start running a model or reading a trace."""
+    path = str(locate(target))
+    if is_model(path):
+        return ModelFeed(path, options)
+
+    def read() -> Iterator[Chunk]:  # A generator, so that even the reader's imports are off-thread.
+        yield from open_chunks(path, options)
+
+    return ChunkFeed(read())
 
 
 class ModelFeed(Feed):
+    """Runs a model in a fresh process, which is stopped if it takes half the machine's memory."""
+
     def __init__(self, target: str, options: RunOptions) -> None:
         super().__init__()
         context = multiprocessing.get_context("spawn")
@@ -56,44 +84,68 @@ class ModelFeed(Feed):
         self.process.start()
         orders_in.close()
         chunks_out.close()
-        self._stopped = False
+        self._usage = psutil.Process(self.process.pid)
+        self._sending = threading.Lock()
+        self._reason_to_stop = ""
         threading.Thread(target=self._receive, args=(chunks_in,), daemon=True).start()
-
-    def _receive(self, connection: "Connection[Any, Any]") -> None:
-        with connection:
-            while not self.closed.is_set():
-                try:
-                    arrival = connection.recv()
-                except (EOFError, OSError):
-                    arrival = (
-                        "The model was stopped."
-                        if self._stopped
-                        else "The model's process ended without warning: it crashed, ran out of "
-                        "memory or was killed."
-                    )
-                self._arrivals.put(arrival)
-                if isinstance(arrival, str) or arrival.status in (Status.FINISHED, Status.FAILED):
-                    return
 
     def want(self, steps: float, resume: bool = False) -> None:
         self._send((steps, resume))
 
     def stop(self) -> None:
-        self._stopped = True
-        self._send(worker.INTERRUPT)
-        # Code that is stuck outside Python never sees the interrupt.
-        timer = threading.Timer(KILL_AFTER_SECONDS, self.process.kill)
-        timer.daemon = True
-        timer.start()
+        self._stop("The model was stopped while it was running.")
 
     def close(self) -> None:
         super().close()
-        self.process.kill()
-        self.process.join()
-        self._orders.close()
+        self._kill()
+        self.process.join(WATCH_SECONDS)  # A large process is slow to go, and goes unwatched.
+        with self._sending:
+            self._orders.close()
+
+    def _receive(self, connection: "Connection[Any, Any]") -> None:
+        with connection:
+            while not self.closed.is_set():
+                try:
+                    self._check_memory()
+                    if not connection.poll(WATCH_SECONDS):
+                        continue
+                    arrival = connection.recv()
+                except (EOFError, OSError):
+                    arrival = self._reason_to_stop or (
+                        "The model's process ended without warning: it crashed, ran out of "
+                        "memory or was killed."
+                    )
+                self._deliver(arrival)
+                if isinstance(arrival, str) or arrival.status in _FINAL:
+                    return
+
+    def _check_memory(self) -> None:
+        with suppress(psutil.Error):
+            if self._usage.memory_info().rss > MODEL_MEMORY_LIMIT:
+                self._stop(
+                    f"The model was stopped because it took more than "
+                    f"{MODEL_MEMORY_LIMIT / 2**20:,.0f} MB of memory."
+                )
+
+    def _stop(self, reason: str) -> None:
+        if self._reason_to_stop:
+            return
+        self._reason_to_stop = reason
+        self._send(reason)
+        # Code that is stuck outside Python never sees the interrupt.
+        timer = threading.Timer(KILL_AFTER_SECONDS, self._kill)
+        timer.daemon = True
+        timer.start()
+
+    def _kill(self) -> None:
+        """End the worker, and any program that the model started."""
+        with suppress(psutil.Error):
+            for process in (*self._usage.children(recursive=True), self._usage):
+                with suppress(psutil.Error):
+                    process.kill()
 
     def _send(self, order: object) -> None:
-        with suppress(OSError):  # A dead worker is reported by _receive.
+        with self._sending, suppress(OSError):  # A dead worker is reported by _receive.
             self._orders.send(order)
 
 
@@ -105,20 +157,24 @@ class ChunkFeed(Feed):
         self._cancelled = threading.Event()
         threading.Thread(target=self._read, args=(chunks,), daemon=True).start()
 
-    def _read(self, chunks: Iterator[Chunk]) -> None:
-        try:
-            for chunk in chunks:
-                if self.closed.is_set():
-                    return
-                self._arrivals.put(chunk)
-                if self._cancelled.is_set() and chunk.status is Status.RUNNING:
-                    self._arrivals.put("Reading was cancelled before the end of the file.")
-                    return
-        except InputError as error:
-            self._arrivals.put(str(error))
-
     def want(self, steps: float, resume: bool = False) -> None:
         """A file is read whole, whatever the cursor needs."""
 
     def stop(self) -> None:
         self._cancelled.set()
+
+    def _read(self, chunks: Iterator[Chunk]) -> None:
+        ending = ""
+        try:
+            for chunk in chunks:
+                self._deliver(chunk)
+                if self.closed.is_set() or chunk.status in _FINAL:
+                    return
+                if self._cancelled.is_set():
+                    ending = "Reading was cancelled before the end of the file."
+                    break
+        except InputError as error:
+            ending = str(error)
+        except Exception as error:  # Unreported, it would leave the window waiting for ever.
+            ending = f"Reading failed. {type(error).__name__}: {error}"
+        self._deliver(ending)

@@ -9,25 +9,25 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
+from omptrace.core.engine.failures import diagnose
 from omptrace.core.engine.kernel import Kernel
 from omptrace.core.engine.options import RunOptions
-from omptrace.core.errors import InputError
+from omptrace.core.errors import InputError, ModelError
 from omptrace.core.journal import Status
 from omptrace.debugger.loading import start_run
 
-INTERRUPT = "interrupt"
 BATCH_SECONDS = 0.04
-MOST_ROWS_IN_A_STEP = 20_000_000
+MOST_ROWS_IN_A_BATCH = 20_000_000
 
 
 class _Orders:
-    """Listens, on a thread of its own, for how many steps are wanted in all."""
+    """Listens on a thread of its own. An order is (steps wanted in all, resume), or why to stop."""
 
     def __init__(self, connection: "Connection[Any, Any]") -> None:
         self.wanted: float = 0
-        self.resume = False
+        self.resumes = 0
+        self.reason_to_stop = ""
         self.arrived = threading.Event()
-        self.interrupted = False
         self.run: Kernel | None = None
         threading.Thread(target=self._listen, args=(connection,), daemon=True).start()
 
@@ -36,19 +36,23 @@ class _Orders:
             while True:
                 if not connection.poll(0.2):
                     # A loop that changes attributes without returning would fill the memory.
-                    if self.run and len(self.run.rows) > MOST_ROWS_IN_A_STEP:
-                        self._interrupt()
-                elif (order := connection.recv()) == INTERRUPT:
-                    self._interrupt()
+                    if self.run and len(self.run.rows) > MOST_ROWS_IN_A_BATCH:
+                        self._stop(
+                            f"The model was stopped after it recorded {MOST_ROWS_IN_A_BATCH:,} "
+                            "rows without returning."
+                        )
+                elif isinstance(order := connection.recv(), str):
+                    self._stop(order)
                 else:
-                    self.wanted, resume = order
-                    self.resume |= resume
+                    self.resumes += order[1]
+                    self.wanted = order[0]
                     self.arrived.set()
         os._exit(0)  # The window has gone.
 
-    def _interrupt(self) -> None:
-        if not self.interrupted:
-            self.interrupted = True
+    def _stop(self, reason: str) -> None:
+        if not self.reason_to_stop:
+            self.reason_to_stop = reason
+            self.arrived.set()
             _thread.interrupt_main()
 
 
@@ -58,36 +62,45 @@ def serve(
     orders_in: "Connection[Any, Any]",
     chunks_out: "Connection[Any, Any]",
 ) -> None:
-    """Send chunks as steps are asked for, or one message if the model cannot be loaded."""
-    orders = _Orders(orders_in)
-    in_model = True
+    """Send chunks as steps are asked for. If no row can say why the run ends, a message does."""
+    in_model = False
 
     def interrupt(*_: object) -> None:
-        if orders.interrupted and in_model:  # Never in mid-send, nor for a terminal's Ctrl-C.
-            raise KeyboardInterrupt
+        nonlocal in_model
+        if in_model and orders.reason_to_stop:  # Never in mid-send, nor for a terminal's Ctrl-C.
+            in_model = False
+            raise KeyboardInterrupt(orders.reason_to_stop)
 
     signal.signal(signal.SIGINT, interrupt)
-    try:
-        run = orders.run = start_run(target, options)
-    except (InputError, KeyboardInterrupt) as error:
-        chunks_out.send(str(error) or "Loading the model was stopped.")
-        return
-    steps, batch = 0, 1
-    while True:
-        began = time.perf_counter()
-        with suppress(KeyboardInterrupt):
+    orders = _Orders(orders_in)
+    with suppress(OSError):  # The window has gone.
+        try:
             in_model = True
-            run.advance(steps)
-        in_model = orders.interrupted = False
-        # Batches grow slowly, so that little is lost if the model must be killed.
-        pace = steps / max(time.perf_counter() - began, 1e-6)
-        batch = max(1, min(4 * batch, int(pace * BATCH_SECONDS)))
-        with suppress(OSError):
-            chunks_out.send(run.drain())
-        if run.status in (Status.FINISHED, Status.FAILED):
+            run = orders.run = start_run(target, options)
+        except (Exception, KeyboardInterrupt) as error:
+            in_model = False
+            known = isinstance(error, InputError | ModelError)
+            message = str(error) if known else f"{target}: {diagnose(error)[1]}"
+            chunks_out.send(orders.reason_to_stop or message)
             return
-        orders.resume = False
-        while run.steps >= orders.wanted or (run.status is Status.LOOP and not orders.resume):
-            orders.arrived.wait()
-            orders.arrived.clear()
-        steps = int(min(batch, orders.wanted - run.steps))
+        steps, batch = 0, 1
+        while not orders.reason_to_stop:
+            began = time.perf_counter()
+            with suppress(KeyboardInterrupt):
+                in_model = True
+                run.advance(steps)
+                in_model = False
+            # Batches grow slowly, so that little is lost if the model must be killed.
+            pace = steps / max(time.perf_counter() - began, 1e-6)
+            batch = max(1, min(4 * batch, int(pace * BATCH_SECONDS)))
+            resumed = orders.resumes
+            chunks_out.send(run.drain())
+            if run.status in (Status.FINISHED, Status.FAILED):
+                return
+            while not orders.reason_to_stop and (
+                (steps := int(min(batch, orders.wanted - run.steps))) <= 0
+                or (run.status is Status.LOOP and orders.resumes == resumed)
+            ):
+                orders.arrived.wait()
+                orders.arrived.clear()
+        chunks_out.send(orders.reason_to_stop)

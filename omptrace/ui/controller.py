@@ -1,4 +1,4 @@
-"""The one cursor and the one selection, and the worker that feeds them."""
+"""The one cursor and the one selection, over the journal that is open."""
 
 import time
 from collections.abc import Callable
@@ -6,21 +6,23 @@ from dataclasses import dataclass
 from math import inf
 
 import psutil
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
-from omptrace.core.journal import Chunk, Journal, Op, Status
+from omptrace.core.journal import Journal, Op, Status
 from omptrace.core.replay import cursor
 from omptrace.core.replay.calendar import Calendar
-from omptrace.debugger.feeds import ChunkFeed, Feed, ModelFeed
-from omptrace.debugger.loading import is_model, locate, open_chunks
+from omptrace.debugger import feeds
+from omptrace.debugger.feeds import Feed
+from omptrace.debugger.loading import locate
+from omptrace.ui.intake import Intake
 
 Goal = Callable[[Journal], int | None]
 LOOKAHEAD = 256  # Steps recorded beyond the cursor, so that stepping never waits.
-POLL_MILLISECONDS = 10
-POLL_SECONDS_AT_MOST = 0.015
-REFRESH_SECONDS = 0.1  # How often panels are told of new rows during a long run.
+REFRESH_SECONDS = 0.1  # During a long run, panels hear of new rows no more often than this,
+REFRESH_SHARE = 0.15  # and get no more than this share of the time.
+FRAMES_A_SECOND = 25
 
 
 @dataclass(frozen=True)
@@ -33,37 +35,27 @@ class Selection:
 
 
 class Controller(QObject):
-    opened = Signal()  # `journal` is a new object, still empty. Forget everything.
+    opened = Signal()  # `journal` is a new object, which may be empty. Forget everything.
     loaded = Signal()  # Its first rows and its `info` have arrived.
-    grew = Signal()  # It has more rows.
+    refused = Signal(str)  # What was to be opened is unusable. What was open stays open.
+    grew = Signal()  # The journal has more rows.
     moved = Signal()  # `position` changed.
     selected = Signal()  # `selection` changed.
     state_changed = Signal()  # `busy`, `playing`, `problem`, `concealed` or the status changed.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.target = ""
-        self.options = RunOptions()
-        self.is_model = False
-        self.journal = Journal()
-        self.position = 0
-        self.selection = Selection()
         self.problem = ""  # Why loading or running cannot go on, when no row says so.
         self.concealed = False  # While true, no panel may give away what happens next.
-        self.memory_budget = psutil.virtual_memory().total // 4
+        self.revision = 0  # Counts changes, so that one with several signals is drawn once.
         # Given two positions, where the first breakpoint on the way from one to the other is.
         self.breaker: Callable[[int, int], int | None] = lambda start, end: None
-        self.feed: Feed | None = None
-        self._calendar = Calendar(self.journal)
+        self._candidate: Intake | None = None  # Replaces `intake` once it has proved usable.
         self._goal: Goal | None = None
         self._running = False
-        self._wanted: float = 0
-        self._announced = 0.0
-        self._poller = QTimer(self, interval=POLL_MILLISECONDS)
-        self._poller.timeout.connect(self._poll)
+        self._use(Intake(None, "", RunOptions(), psutil.virtual_memory().total // 4))
         self._player = QTimer(self)
         self._player.timeout.connect(self._play_a_little)
-        self._steps_per_tick = 1
         self.set_speed(2.0)
 
     # What panels read.
@@ -81,11 +73,31 @@ class Controller(QObject):
     @property
     def busy(self) -> bool:
         """Whether the cursor is waiting for rows."""
-        return self._goal is not None
+        return self._goal is not None or self._candidate is not None
+
+    @property
+    def loading(self) -> Intake | None:
+        """What is being opened, until its first rows arrive."""
+        waiting = self._candidate or self.intake
+        return waiting if waiting.feed and not waiting.answered else None
 
     @property
     def playing(self) -> bool:
         return self._player.isActive()
+
+    @property
+    def feed(self) -> Feed | None:
+        return self.intake.feed
+
+    @property
+    def memory_budget(self) -> int:
+        """The bytes of journal at which recording pauses."""
+        return self.intake.budget
+
+    @memory_budget.setter
+    def memory_budget(self, budget: int) -> None:
+        self.intake.budget = budget
+        self.state_changed.emit()
 
     # Opening.
 
@@ -93,22 +105,21 @@ class Controller(QObject):
         """Open a model or a trace file and go to a step. Failure is reported in `problem`."""
         options = options or RunOptions()
         try:
-            path, model = str(locate(target)), is_model(target)
-            feed = ModelFeed(path, options) if model else ChunkFeed(open_chunks(path, options))
+            path = str(locate(target))
+            feed = feeds.open_feed(path, options)
         except InputError as error:
-            self.report(str(error))  # What is open stays open.
-            return
-        self.open_feed(feed, path, options, step)
+            self._refuse(str(error))
+        else:
+            self.open_feed(feed, path, options, step)
 
     def open_feed(self, feed: Feed, target: str, options: RunOptions, step: int = 0) -> None:
-        self.close()
-        self.feed, self.target, self.options = feed, target, options
-        self.is_model = isinstance(feed, ModelFeed)
-        self.journal, self.position, self.selection = Journal(), 0, Selection()
-        self._calendar = Calendar(self.journal)
-        self.problem, self._wanted, self._announced = "", 0, 0.0
-        self.opened.emit()
-        self._poller.start()
+        """Rows that are already open stay so until the feed has given some of its own."""
+        self.pause()
+        self.problem = ""
+        self._candidate = Intake(feed, target, options, self.memory_budget)
+        self._candidate.polled.connect(self._try_candidate)
+        if not len(self.journal):
+            self._adopt(self._candidate)
         self.go_to_step(step)
 
     def reload(self, options: RunOptions | None = None) -> None:
@@ -117,12 +128,8 @@ class Controller(QObject):
             self.open(self.target, options or self.options, self.step)
 
     def close(self) -> None:
-        self._poller.stop()
-        self._player.stop()
-        self._goal, self._running = None, False
-        if self.feed:
-            self.feed.close()
-            self.feed = None
+        self.pause()
+        self.intake.close()
 
     def report(self, problem: str) -> None:
         self.problem = problem
@@ -132,15 +139,12 @@ class Controller(QObject):
 
     def move_to(self, position: int) -> None:
         """Put the cursor on a recorded position, giving up any that it was waiting for."""
+        self._drop_candidate()
         self.go(lambda journal: position)
 
     def go(self, goal: Goal, steps_needed: float = inf) -> None:
         """Move to where `goal` says, recording more for as long as it answers None."""
-        self._goal, self._running = goal, False
-        self._pursue()
-        if self._goal:
-            self._want(steps_needed, resume=self.position == len(self.journal))
-            self.state_changed.emit()
+        self._set_out(goal, steps_needed, running=False)
 
     def step_forward(self) -> None:
         self._go_from_here(cursor.next_stop, self.step + LOOKAHEAD)
@@ -177,10 +181,7 @@ class Controller(QObject):
     def run_to_end(self) -> None:
         """Run until the end, a breakpoint, an error, a zero-time loop or the memory budget."""
         self._player.stop()
-        self._want(inf, resume=self.position == len(self.journal))
-        self._goal = lambda journal: len(journal) if cursor.is_complete(journal) else None
-        self._running = True
-        self._pursue()
+        self._set_out(lambda rows: len(rows) if cursor.is_complete(rows) else None, inf, True)
         self.state_changed.emit()
 
     def run_to_start(self) -> None:
@@ -194,20 +195,24 @@ class Controller(QObject):
         self.state_changed.emit()
 
     def pause(self) -> None:
+        """Stop playing, and give up whatever the cursor is waiting for."""
         self._player.stop()
-        self._goal, self._running = None, False
-        self._want(0)
+        self._drop_candidate()
+        self._goal = None
+        self._look_ahead()
         self.state_changed.emit()
 
     def stop(self) -> None:
         """Stop a model that hangs, or cancel reading a file. The history stays."""
         self._player.stop()
-        if self.feed:
+        if self._candidate:
+            self.pause()
+        elif self.feed:
             self.feed.stop()
 
     def set_speed(self, events_per_second: float) -> None:
         self.speed = events_per_second
-        self._steps_per_tick = max(1, round(events_per_second / 25))
+        self._steps_per_tick = max(1, round(events_per_second / FRAMES_A_SECOND))
         self._player.setInterval(round(1000 * self._steps_per_tick / events_per_second))
 
     # Selecting.
@@ -215,7 +220,7 @@ class Controller(QObject):
     def select(self, selection: Selection) -> None:
         if selection != self.selection:
             self.selection = selection
-            self.selected.emit()
+            self._announce(self.selected)
 
     def select_row(self, number: int) -> None:
         row = self.journal.row(number)
@@ -223,108 +228,131 @@ class Controller(QObject):
 
     def conceal(self, concealed: bool) -> None:
         self.concealed = concealed
-        self.state_changed.emit()
-        self.moved.emit()
+        self._announce(self.state_changed, self.moved)
 
-    # Behind the scenes.
+    # Changing journals.
+
+    def _use(self, intake: Intake) -> None:
+        self.intake, self.journal = intake, intake.journal
+        self.target, self.options, self.is_model = intake.target, intake.options, intake.is_model
+        self.position: int = 0
+        self.selection: Selection = Selection()
+        self._calendar = Calendar(self.journal)
+        self._known = (0, Status.RUNNING)  # The rows and status that panels have heard of.
+        self._quiet_until = 0.0
+
+    def _adopt(self, candidate: Intake) -> None:
+        self.intake.close()
+        self._candidate = None
+        self._use(candidate)
+        candidate.polled.disconnect(self._try_candidate)
+        candidate.polled.connect(self._take_rows)
+        self._announce(self.opened)
+
+    def _try_candidate(self) -> None:
+        if (candidate := self._candidate) is None:
+            return
+        if len(candidate.journal):
+            self._adopt(candidate)
+            self._take_rows()
+        elif candidate.feed is None:
+            self.pause()
+            self._refuse(candidate.ending or f"{candidate.target} has no rows.")
+
+    def _drop_candidate(self) -> None:
+        if self._candidate:
+            self._candidate.close()
+            self._candidate, self._goal = None, None
+            self.state_changed.emit()
+
+    def _refuse(self, problem: str) -> None:
+        self.report(problem)
+        self.refused.emit(problem)
+
+    # Following the rows as they come.
+
+    def _take_rows(self) -> None:
+        journal, intake = self.journal, self.intake
+        (rows, status), began = self._known, time.perf_counter()
+        if (len(journal), journal.status) == (rows, status):
+            return
+        urgent = not rows or not intake.working or self._has_arrived()
+        if not urgent and began < self._quiet_until:
+            return
+        self._known = (len(journal), journal.status)
+        if not rows and len(journal):
+            self.loaded.emit()
+        if intake.ending:
+            self.problem = intake.ending
+        self._pursue(self.grew)
+        if intake.ending and not len(journal):
+            self.refused.emit(intake.ending)
+        self.state_changed.emit()
+        now = time.perf_counter()
+        self._quiet_until = now + max(REFRESH_SECONDS, (now - began) / REFRESH_SHARE)
+
+    def _has_arrived(self) -> bool:
+        return self._goal is not None and self._goal(self.journal) is not None
 
     def _go_from_here(
         self, move: Callable[[Journal, int], int | None], steps_needed: float = inf
     ) -> None:
+        self._drop_candidate()
         here = self.position
         self.go(lambda journal: move(journal, here), steps_needed)
+
+    def _set_out(self, goal: Goal, steps_needed: float, running: bool) -> None:
+        was_busy, at_edge = self.busy, self.position == len(self.journal)
+        self._goal, self._running = goal, running
+        self._pursue()
+        if self.busy:
+            (self._candidate or self.intake).want(steps_needed, resume=at_edge)
+        if was_busy or self.busy:
+            self.state_changed.emit()
+
+    def _pursue(self, *news: SignalInstance) -> None:
+        """Move to the goal, or as near as the rows allow if no more will come."""
+        journal, before = self.journal, self.position
+        if self._goal and not self._candidate and (len(journal) or not self.feed):
+            found = self._goal(journal)
+            looping = journal.status is Status.LOOP and before < len(journal)
+            if found is None and (looping or self.intake.full or not self.feed):
+                found = len(journal)
+            reach = len(journal) if found is None else min(max(found, 0), len(journal))
+            if self._running and (hit := self.breaker(before, reach)) is not None:
+                found = reach = hit
+            if self._running or found is not None:
+                self.position = reach
+            if found is not None:
+                self._goal = None
+                self._look_ahead()
+        self._announce(*news, *([self.moved] if self.position != before else []))
+
+    def _look_ahead(self) -> None:
+        # Asked for in large helpings, or each step would also redraw for one more recorded.
+        step, ahead = self.step, max(LOOKAHEAD, 16 * self._steps_per_tick)
+        if not step + ahead // 2 <= self.intake.wanted <= step + ahead:
+            self.intake.want(step + ahead)
 
     def _play_a_little(self) -> None:
         if self.busy:
             return
         journal, here = self.journal, self.position
         goal = cursor.next_stop(journal, here)
-        if self._steps_per_tick > 1 and goal is not None:
+        if goal is None:
+            self._look_ahead()
+            if not self.intake.working:
+                self.pause()
+            return
+        if self._steps_per_tick > 1:
             last = min(self.step + self._steps_per_tick, journal.steps)
             goal = max(goal, cursor.after_step(journal, last) or 0)
-        if goal is None and journal.status is Status.RUNNING and self.feed:
-            return
-        hit = None if goal is None else self.breaker(here, goal)
-        if goal is not None:
-            self.move_to(goal if hit is None else hit)
-        if hit is not None or goal in (None, here):
+        hit = self.breaker(here, goal)
+        self.move_to(goal if hit is None else hit)
+        if hit is not None or (goal == len(journal) and cursor.is_complete(journal)):
             self.pause()
 
-    def _want(self, steps: float, resume: bool = False) -> None:
-        if self.journal.nbytes > self.memory_budget:
-            steps = 0
-        resume = resume and self.journal.status is Status.LOOP
-        if resume:
-            self.journal.status = Status.RUNNING
-        if self.feed and (resume or steps != self._wanted):
-            self._wanted = steps
-            self.feed.want(steps, resume)
-
-    def _pursue(self) -> None:
-        journal, was_busy = self.journal, self.busy
-        if self._goal is None or (not len(journal) and self.feed):
-            return
-        found = self._goal(journal)
-        stuck = self.feed is None or journal.nbytes > self.memory_budget
-        looping = journal.status is Status.LOOP and self.position < len(journal)
-        if found is None and (stuck or looping):
-            found = len(journal)
-        if self._running:
-            hit = self.breaker(self.position, len(journal) if found is None else found)
-            found = found if hit is None else hit
-            if found is None:
-                self._place(len(journal))
-        if found is not None:
-            self._goal, self._running = None, False
-            self._place(min(max(found, 0), len(journal)))
-            self._want(self.step + max(LOOKAHEAD, 8 * self._steps_per_tick))
-        if was_busy != self.busy:
-            self.state_changed.emit()
-
-    def _place(self, position: int) -> None:
-        if position != self.position:
-            self.position = position
-            self.moved.emit()
-
-    def _poll(self) -> None:
-        journal, began = self.journal, time.perf_counter()
-        status, was_empty, arrived = journal.status, not len(journal), False
-        while self.feed and time.perf_counter() - began < POLL_SECONDS_AT_MOST:
-            if journal.nbytes > self.memory_budget and not self.is_model:
-                break
-            arrival = self.feed.poll()
-            if arrival is None:
-                break
-            arrived = True
-            self._take(arrival)
-        if was_empty and len(journal):
-            self.loaded.emit()
-        if arrived:
-            self._unannounced = True
-        settled = journal.status is not status or journal.steps >= self._wanted or was_empty
-        if self._unannounced and (settled or began - self._announced > REFRESH_SECONDS):
-            self._unannounced = False
-            self.grew.emit()
-            self._pursue()
-            self.state_changed.emit()
-            self._announced = time.perf_counter()
-
-    _unannounced = False
-
-    def _take(self, arrival: Chunk | str) -> None:
-        journal = self.journal
-        if isinstance(arrival, str):
-            self.problem, journal.status = arrival, Status.FAILED
-        else:
-            journal.append(arrival)
-        if cursor.is_complete(journal) and self.feed:
-            self.feed.close()
-            self.feed = None
-            self._poller.stop()
-        elif journal.nbytes > self.memory_budget:
-            self._want(0)
-            self.problem = (
-                f"Paused: the journal has reached the window's memory budget of "
-                f"{self.memory_budget / 2**20:,.0f} MB. Nothing recorded is lost. "
-                "`omptrace run -o FILE.parquet` records a run of any length."
-            )
+    def _announce(self, *signals: SignalInstance) -> None:
+        self.revision += 1
+        for signal in signals:
+            signal.emit()

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Journal
 
@@ -37,12 +37,49 @@ DARK = Colours(
 )  # fmt: skip
 
 
+SCHEMES = {
+    "system": Qt.ColorScheme.Unknown,
+    "light": Qt.ColorScheme.Light,
+    "dark": Qt.ColorScheme.Dark,
+}
+
+
 class Theme(QObject):
-    changed = Signal()
+    changed = Signal()  # The colours or the size of type.
 
     def __init__(self) -> None:
         super().__init__()
         self.colours = LIGHT
+        self.scheme = ""  # A key of SCHEMES, once one is chosen.
+        self.scale = 1.0  # The size of type, against the system's.
+        self._system_font: QFont | None = None
+
+    def choose(self, scheme: str) -> None:
+        hints = QApplication.styleHints()
+        if not self.scheme:
+            QApplication.setStyle("Fusion")  # The one style that obeys a palette everywhere.
+            hints.colorSchemeChanged.connect(self._follow_scheme)
+        self.scheme = scheme
+        hints.setColorScheme(SCHEMES[scheme])  # For title bars and native dialogs.
+        self._follow_scheme()
+
+    def _follow_scheme(self) -> None:
+        system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = system_is_dark if self.scheme == "system" else self.scheme == "dark"
+        self.apply(DARK if dark else LIGHT)
+
+    @property
+    def font_size(self) -> float:
+        return QApplication.font().pointSizeF()
+
+    def set_scale(self, scale: float) -> None:
+        if self._system_font is None:
+            self._system_font = QApplication.font()
+        self.scale, font = scale, QFont(self._system_font)
+        font.setPointSizeF(font.pointSizeF() * scale)
+        QApplication.setFont(font)
+        QToolTip.setFont(font)
+        self.changed.emit()
 
     def apply(self, colours: Colours) -> None:
         self.colours = colours
@@ -58,9 +95,12 @@ class Theme(QObject):
         ):
             for each in roles:
                 palette.setColor(each, QColor(colour))
+        faded = QColor(colours.muted)
+        faded.setAlphaF(0.65)
         for each in (role.Text, role.WindowText, role.ButtonText):
-            palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.muted))
+            palette.setColor(QPalette.ColorGroup.Disabled, each, faded)
         QApplication.setPalette(palette)
+        QToolTip.setPalette(palette)
         self.changed.emit()
 
     def event_colour(self, journal: Journal, member: int) -> QColor:

@@ -3,33 +3,37 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from enum import Enum, auto
+from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QWidget
+from PySide6.QtCore import QByteArray, QPoint, QSettings, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QKeySequence, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QToolButton, QWidget
 
+from omptrace.core.engine.options import RunOptions
 from omptrace.ui import features
+from omptrace.ui.banner import Banner
 from omptrace.ui.controller import Controller, Selection
+from omptrace.ui.docking import Docking, Place
+from omptrace.ui.icons import application_icon, icon
 from omptrace.ui.panels.panel import Panel
+from omptrace.ui.theme import SCHEMES, theme
+
+__all__ = ["MENUS", "MainWindow", "Place"]
 
 MENUS = ("File", "Run", "Debug", "View", "Learn", "Help")
-
-
-class Place(Enum):
-    """Panels in one place share it as tabs."""
-
-    LEFT_TOP = auto()
-    LEFT_BOTTOM = auto()
-    CENTRE = auto()
-    RIGHT_TOP = auto()
-    RIGHT_BOTTOM = auto()
-    BOTTOM = auto()
+LAYOUT_VERSION = 1
+_beside: set["MainWindow"] = set()  # Nothing else keeps these alive.
 
 
 class MainWindow(QMainWindow):
-    def __init__(self) -> None:
+    welcomed = Signal()  # A person started omptrace without naming a target.
+    resized = Signal()
+
+    def __init__(self, *, remembers_layout: bool = True) -> None:
         super().__init__()
+        if not theme.scheme:
+            saved = QSettings().value("view/theme")
+            theme.choose(saved if saved in SCHEMES else "system")
         self.controller = Controller(self)
         self.docks: dict[str, QDockWidget] = {}
         self.commands: dict[str, QAction] = {}
@@ -38,31 +42,61 @@ class MainWindow(QMainWindow):
         # Each may open a path that is neither a model nor a trace, and says whether it did.
         self.openers: list[Callable[[str], bool]] = []
         self.menus = {name: self.menuBar().addMenu(f"&{name}") for name in MENUS}
-        self._first_in: dict[Place, QDockWidget] = {}
+        self.docking = Docking(self)
+        self.toolbar = self.addToolBar("Toolbar")
+        self.toolbar.setObjectName("Toolbar")
+        self.toolbar.setMovable(False)
+        self.banner = Banner(self)
+        self._remembers_layout = remembers_layout
+        self._balanced = False
+        self._icon_names: dict[QAction, str] = {}
+        theme.changed.connect(self._recolour_icons)
+        self.setWindowIcon(application_icon())
+        self.setMinimumSize(400, 400)  # Or a wide panel would push the window off the screen.
         self.resize(1366, 768)
-        for module in pkgutil.iter_modules(features.__path__):
-            importlib.import_module(f"{features.__name__}.{module.name}").install(self)
+        self._install_features()
+        self.addToolBarBreak()
+        self.addToolBar(self.banner)
+        self.docking.arrange()
+        if remembers_layout:
+            self._restore_layout()
+        self.controller.opened.connect(self._retitle)
+        self.controller.loaded.connect(self._retitle)
+        self._retitle()
 
-    def open(self, target: str) -> None:
+    def open(self, target: str, options: RunOptions | None = None, step: int = 0) -> None:
         if not any(opener(target) for opener in self.openers):
-            self.controller.open(target)
+            self.controller.open(target, options, step)
+
+    def open_beside(
+        self, target: str, options: RunOptions | None = None, step: int = 0
+    ) -> "MainWindow":
+        """Open a second window. The two share the screen, this one on the left."""
+        other = MainWindow(remembers_layout=False)
+        other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        _beside.add(other)
+        other.destroyed.connect(lambda: _beside.discard(other))
+        other.open(target, options, step)
+        self.save_layout()
+        self._remembers_layout = False  # Half a screen is no layout to start with next time.
+        screen = self.screen().availableGeometry()
+        title_bar = self.geometry().top() - self.frameGeometry().top()
+        half = screen.adjusted(0, title_bar, -screen.width() // 2, 0)
+        self.showNormal()
+        self.setGeometry(half)
+        other.setGeometry(half.translated(half.width(), 0))
+        other.show()
+        return other
 
     def add_panel(self, title: str, panel: QWidget, place: Place, shown: bool = True) -> None:
         dock = self.docks[title] = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(panel)
         panel.setAccessibleName(title)
-        if place in self._first_in:
-            self.tabifyDockWidget(self._first_in[place], dock)
-        else:
-            self._first_in[place] = dock
-            area = Qt.DockWidgetArea
-            top = area.BottomDockWidgetArea if place is Place.BOTTOM else area.TopDockWidgetArea
-            self.addDockWidget(top, dock)
-        dock.setVisible(shown)
+        self.docking.add(dock, place, shown)
         if isinstance(panel, Panel):
             panel.context_requested.connect(self.show_context_menu)
-            dock.visibilityChanged.connect(lambda visible: visible and panel.catch_up())
+            dock.visibilityChanged.connect(panel.on_dock_shown)
 
     def show_panel(self, title: str) -> None:
         self.docks[title].show()
@@ -71,22 +105,97 @@ class MainWindow(QMainWindow):
     def add_command(
         self, menu: str, text: str, run: Callable[[], object], shortcut: str = "", tip: str = ""
     ) -> QAction:
-        """Add an action to a menu. `commands` finds it by its text without any "…"."""
-        action = self.commands[text.rstrip("…")] = QAction(text, self)
-        action.setShortcut(shortcut)
-        action.setToolTip(f"{tip or text} ({shortcut})" if shortcut else tip or text)
+        """Add an action to a menu. `commands` finds it by its text without any "…".
+
+        Several shortcuts are separated by "; ".
+        """
+        name = text.rstrip("…")
+        action = self.commands[name] = QAction(text, self)
+        action.setShortcuts(QKeySequence.listFromString(shortcut) if shortcut else [])
+        native = QKeySequence.SequenceFormat.NativeText
+        keys = " or ".join(keys.toString(native) for keys in action.shortcuts())
+        action.setToolTip(f"{tip or name} ({keys})" if keys else tip or name)
         action.setStatusTip(tip)
         action.triggered.connect(lambda: run())
         self.menus[menu].addAction(action)
+        self.menus[menu].menuAction().setVisible(True)
         return action
+
+    def add_tool(self, action: QAction, icon_name: str, caption: str = "") -> QToolButton:
+        """Give a command a button in the toolbar, with an icon from resources/icons."""
+        self.toolbar.addAction(action)
+        button = self.toolbar.widgetForAction(action)
+        assert isinstance(button, QToolButton)
+        button.setAccessibleName(action.text().rstrip("…"))
+        if caption:
+            action.setIconText(caption)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        if icon_name:
+            self._icon_names[action] = icon_name
+            action.setIcon(icon(icon_name))
+        return button
 
     def show_context_menu(self, selection: Selection, where: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for provider in self.context_providers:
             provider(menu, selection)
-        menu.popup(where)
+        if menu.isEmpty():
+            menu.deleteLater()
+        else:
+            menu.popup(where)
+
+    def createPopupMenu(self) -> QMenu:
+        """A right-click on a tab or a title lists the panels, and not the toolbars."""
+        menu = QMenu(self)
+        menu.addActions([self.docks[title].toggleViewAction() for title in sorted(self.docks)])
+        return menu
+
+    def save_layout(self) -> None:
+        if self._remembers_layout:
+            settings = QSettings()
+            settings.setValue("layout/geometry", self.saveGeometry())
+            settings.setValue("layout/panels", self.saveState(LAYOUT_VERSION))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if not self._balanced:
+            self._balanced = True
+            self.docking.balance()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.resized.emit()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.save_layout()
         self.controller.close()
         super().closeEvent(event)
+
+    def _install_features(self) -> None:
+        names = (module.name for module in pkgutil.iter_modules(features.__path__))
+        modules = [importlib.import_module(f"{features.__name__}.{name}") for name in names]
+        for module in sorted(modules, key=lambda module: getattr(module, "ORDER", 0)):
+            module.install(self)
+            for menu in self.menus.values():
+                menu.addSeparator()  # Qt shows none where there is nothing to separate.
+        for menu in self.menus.values():
+            menu.menuAction().setVisible(not menu.isEmpty())
+
+    def _restore_layout(self) -> None:
+        geometry, panels = (QSettings().value(f"layout/{key}") for key in ("geometry", "panels"))
+        if isinstance(geometry, QByteArray) and isinstance(panels, QByteArray):
+            self.restoreGeometry(geometry)
+            self._balanced = self.restoreState(panels, LAYOUT_VERSION)
+            self.banner.fit()
+
+    def _recolour_icons(self) -> None:
+        for action, name in self._icon_names.items():
+            action.setIcon(icon(name))
+
+    def _retitle(self) -> None:
+        controller = self.controller
+        name = controller.journal.info.title or Path(controller.target).name
+        if controller.options.interventions:
+            name += " (what if)"
+        self.setWindowTitle(f"{name} — omptrace" if name else "omptrace")

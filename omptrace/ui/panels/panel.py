@@ -16,9 +16,11 @@ class Panel(QWidget):
         super().__init__()
         self.controller = controller
         self._stale = True
+        self._revision = -1
         controller.opened.connect(self._on_opened)
-        for signal in (controller.grew, controller.moved, controller.selected, theme.changed):
-            signal.connect(self.invalidate)
+        theme.changed.connect(self.invalidate)
+        for signal in (controller.grew, controller.moved, controller.selected):
+            signal.connect(self._on_changed)
 
     def reset(self) -> None:
         """Forget the previous journal. Called even while the panel is hidden."""
@@ -38,9 +40,18 @@ class Panel(QWidget):
             self._stale = False
             self.refresh()
 
+    def on_dock_shown(self, shown: bool) -> None:
+        if shown:
+            self.catch_up()
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.catch_up()
+
+    def _on_changed(self) -> None:
+        if self._revision != self.controller.revision:
+            self._revision = self.controller.revision
+            self.invalidate()
 
     def _on_opened(self) -> None:
         self.reset()

@@ -1,0 +1,142 @@
+"""The strip under the toolbar that says what needs attention."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPlainTextEdit,
+    QPushButton,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
+
+from omptrace.ui.icons import icon
+from omptrace.ui.theme import theme
+
+MOST_LINES = 5  # A longer message scrolls.
+
+
+class Level(IntEnum):
+    INFO = 0
+    WARNING = 1
+    ERROR = 2
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Plain text, with buttons by their labels."""
+
+    text: str
+    level: Level = Level.INFO
+    buttons: Mapping[str, Callable[[], object]] = field(default_factory=dict, compare=False)
+    dismissed: Callable[[], object] = field(default=lambda: None, compare=False)
+    urgent: bool = False  # Ranks with errors, whatever its level.
+
+    @property
+    def rank(self) -> Level:
+        return Level.ERROR if self.urgent else self.level
+
+
+class Banner(QToolBar):
+    """Holds one notice per topic. It shows the gravest, and of those the newest."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__("Messages", parent)
+        self.setObjectName("Messages")
+        self.setMovable(False)
+        self.notices: dict[str, Notice] = {}
+        self.buttons: dict[str, QPushButton] = {}
+        self._dismissed: dict[str, Notice] = {}
+        self._symbol, self._more = QLabel(), QLabel()
+        self._text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self._text.setAccessibleName("Message")
+        self._text.setFrameShape(QFrame.Shape.NoFrame)
+        self._text.viewport().setAutoFillBackground(False)
+        self._text.document().setDocumentMargin(3)
+        self._text.document().documentLayout().documentSizeChanged.connect(self.fit)
+        self.close_button = QToolButton(autoRaise=True)
+        self.close_button.setToolTip("Dismiss this message")
+        self.close_button.setAccessibleName("Dismiss this message")
+        self.close_button.clicked.connect(self.dismiss)
+        strip = QWidget()
+        self._row = QHBoxLayout(strip)
+        self._row.setContentsMargins(8, 0, 2, 0)
+        for widget in (self._symbol, self._text, self._more, self.close_button):
+            self._row.addWidget(widget, stretch=int(widget is self._text))
+        self.addWidget(strip)
+        theme.changed.connect(self._redraw)
+        self.hide()
+
+    @property
+    def topic(self) -> str | None:
+        """That of the notice on show."""
+        return max(reversed(self.notices), key=lambda key: self.notices[key].rank, default=None)
+
+    @property
+    def text(self) -> str:
+        return "" if self.topic is None else self.notices[self.topic].text
+
+    def post(self, topic: str, notice: Notice | None) -> None:
+        """Replace or withdraw a topic's notice. A dismissed one stays so until it changes."""
+        if notice == self.notices.get(topic, self._dismissed.get(topic)):
+            return
+        self._dismissed.pop(topic, None)
+        self.notices.pop(topic, None)
+        if notice:
+            self.notices[topic] = notice
+        self._redraw()
+
+    def dismiss(self) -> None:
+        if (topic := self.topic) is not None:
+            notice = self._dismissed[topic] = self.notices.pop(topic)
+            self._redraw()
+            notice.dismissed()
+
+    def fit(self) -> None:
+        lines = min(max(round(self._text.document().size().height()), 1), MOST_LINES)
+        self._text.setFixedHeight(lines * self._text.fontMetrics().lineSpacing() + 8)
+        self.setVisible(bool(self.notices))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        tint = QColor(self._colour())
+        with QPainter(self) as painter:
+            painter.fillRect(0, 0, 4, self.height(), tint)
+            tint.setAlphaF(0.14)
+            painter.fillRect(self.rect(), tint)
+
+    def _colour(self) -> str:
+        level = Level.INFO if self.topic is None else self.notices[self.topic].level
+        return (theme.colours.accent, theme.colours.warning, theme.colours.error)[level]
+
+    def _redraw(self) -> None:
+        for button in self.buttons.values():
+            button.hide()
+            button.deleteLater()
+        self.buttons = {}
+        if self.topic is not None:
+            notice = self.notices[self.topic]
+            symbol = icon(notice.level.name.lower(), self._colour())
+            self._symbol.setPixmap(symbol.pixmap(round(16 * theme.scale)))
+            self.close_button.setIcon(icon("close"))
+            self._text.setFont(self.font())
+            self._text.setStyleSheet(f"background: transparent; color: {theme.colours.text};")
+            self._text.setPlainText(notice.text)
+            self._more.setText(f"{len(self.notices) - 1} more" if len(self.notices) > 1 else "")
+            for label, run in notice.buttons.items():
+                button = self.buttons[label] = QPushButton(label)
+                button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+                button.clicked.connect(lambda _=False, run=run: run())
+                self._row.insertWidget(self._row.indexOf(self._more), button)
+        self.fit()
+        self.update()

@@ -1,0 +1,26 @@
+"""The files and folders that were opened lately."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+
+from omptrace.core.resources import RESOURCES
+
+KEY = "files/recent"
+MOST = 10
+
+
+def paths() -> list[str]:
+    """Newest first."""
+    stored = QSettings().value(KEY, [], list)
+    return [str(path) for path in stored] if isinstance(stored, list) else []
+
+
+def remember(path: str) -> None:
+    """Examples and lessons are left out: they have menus of their own."""
+    if Path(path).is_absolute() and not Path(path).is_relative_to(RESOURCES):
+        QSettings().setValue(KEY, list(dict.fromkeys([path, *paths()]))[:MOST])
+
+
+def forget() -> None:
+    QSettings().remove(KEY)
