@@ -1,0 +1,272 @@
+"""Splits a block of lines into numeric columns with polars. Lines that do not fit go one by one."""
+
+import csv
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from omptrace.core.formats.text.layout import (
+    NAMELESS,
+    STAMP_WIDTH,
+    VALUELESS,
+    DamagedRowError,
+    Layout,
+    modgen_shape,
+    unstamped,
+)
+from omptrace.core.formats.text.source import Block
+from omptrace.core.journal.schema import Column
+
+_NEWLINE, _SPACE, _QUOTE, _MARK = b'\n "\x1f'
+_NUMBERS = ("time", "age", "value", "was")
+_TYPES = {"id": pl.Int32, "line": pl.Int32} | dict.fromkeys(_NUMBERS, pl.Float64)
+_BARE_WORDS = (*NAMELESS, "event", "queued", "attr", "link")  # Their remarks are not needed.
+_LONGEST_OVERFLOW = 400
+# What a row of each shape must have to be taken in bulk.
+_VALUE, _DUE, _REMARK, _INVALID, _KEEP = 1, 2, 4, 8, 16
+
+
+class Shape(NamedTuple):
+    """The words of a row. A trace has few distinct ones."""
+
+    kind: str
+    trace: str
+    name: str
+
+
+FREE_TEXT = Shape("", "", "")
+
+
+@dataclass
+class Split:
+    """A block's rows. The keys of `texts` and the column `line` count its lines from 0."""
+
+    block: Block
+    lines: int = 0
+    columns: dict[str, Column] = field(default_factory=dict)
+    shapes: list[Shape] = field(default_factory=list)
+    texts: dict[int, str] = field(default_factory=dict)  # Free text, and remarks worth keeping.
+    cut: bool = False
+    damage: tuple[int, str] | None = None  # A line and its fault. The rows stop before it.
+
+
+class _Lines:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.bytes = np.frombuffer(data, "u1")
+        self.count = int(np.count_nonzero(self.bytes == _NEWLINE))
+
+    @cached_property
+    def ends(self) -> Column:
+        return np.flatnonzero(self.bytes == _NEWLINE)
+
+    @cached_property
+    def starts(self) -> Column:
+        return np.append(0, self.ends[:-1] + 1)
+
+    def text(self, index: int) -> str:
+        line = self.data[self.starts[index] : self.ends[index]]
+        return unstamped(line.decode(errors="replace").rstrip("\r").replace("\r", " "))
+
+
+def split_block(layout: Layout, block: Block) -> Split:
+    lines = _Lines(block.data)
+    split = Split(block, lines.count)
+    frame = None if block.unfinished else _BULK[layout.style](layout, lines)
+    if frame is None:
+        split.columns = {name: np.full(lines.count, np.nan) for name in _NUMBERS}
+        split.columns |= {n: np.zeros(lines.count, "i4") for n in ("id", "counter", "shape")}
+        split.columns["initial"] = np.zeros(lines.count, bool)
+        odd = np.arange(lines.count)
+    else:
+        odd = _take_frame(layout, frame, split)
+    split.columns["line"] = np.arange(lines.count, dtype="i4")
+    if len(odd):
+        _take_lines(layout, lines, odd, split)
+    return split
+
+
+def _table(
+    data: bytes | Column, count: int, names: list[str], separator: str, quote: str | None = None
+) -> pl.DataFrame | None:
+    """One row for each line, or None if polars sees it otherwise."""
+    first = separator.join(names).encode() + b"\n"  # It takes the width from the first line.
+    try:
+        frame = pl.read_csv(
+            b"".join((first, memoryview(data))),
+            schema={name: _TYPES.get(name, pl.String) for name in names},
+            separator=separator,
+            quote_char=quote,
+            ignore_errors=True,
+            truncate_ragged_lines=True,
+            encoding="utf8-lossy",
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return frame if frame.height == count else None
+
+
+def _csv(layout: Layout, lines: _Lines) -> pl.DataFrame | None:
+    columns = layout.columns
+    names = [n if n.isalpha() and columns.count(n) == 1 else f"_{i}" for i, n in enumerate(columns)]
+    if layout.stamped:
+        names[0] = "_0"
+    if not {"time", "entity", "age", "id", "trace", "value", "name", "remarks"} <= set(names):
+        return None
+    frame = _table(lines.data, lines.count, names, layout.separator, '"')
+    if frame is None:  # A stray quote in free text has swallowed the lines after it.
+        data = lines.bytes.copy()
+        quotes = np.flatnonzero(data == _QUOTE)
+        owners = lines.ends.searchsorted(quotes)
+        stray = np.bincount(owners, minlength=lines.count) % 2 == 1
+        data[quotes[stray[owners]]] = _SPACE
+        data[lines.starts[stray]] = ord("?")
+        frame = _table(data, lines.count, names, layout.separator, '"')
+        if frame is not None:
+            frame = frame.with_columns(id=pl.when(pl.Series(~stray)).then("id"))
+    return None if frame is None else _with_remarks(frame, pl.col("remarks"))
+
+
+def _readable(layout: Layout, lines: _Lines) -> pl.DataFrame | None:
+    """Walk along all lines at once as printf did, and mark where each field ends."""
+    data, ends = lines.bytes.copy(), lines.ends
+    widths = {"time": 13, "entity": 8, "age": 10, "id": 8, "trace": 11, "value": 13}
+    widths = ({"stamp": STAMP_WIDTH - 1} if layout.stamped else {}) | widths
+    widths["name"] = layout.name_width
+    at = lines.starts
+    for width in widths.values():
+        at = np.minimum(at + width, ends)
+        overflowing = np.flatnonzero(data[at] > _SPACE)
+        for _ in range(_LONGEST_OVERFLOW):
+            if not len(overflowing):
+                break
+            at[overflowing] += 1
+            overflowing = overflowing[data[at[overflowing]] > _SPACE]
+        data[at] = _MARK
+        at += 1
+    data[ends] = _NEWLINE
+    frame = _table(data, lines.count, [*widths, "remarks"], chr(_MARK))
+    return None if frame is None else _with_remarks(frame, pl.col("remarks").str.strip_chars())
+
+
+def _with_remarks(frame: pl.DataFrame, remarks: pl.Expr) -> pl.DataFrame:
+    frame = frame.with_columns(remarks)
+    return frame.with_columns(
+        was=pl.col("remarks").str.strip_prefix("was ").cast(pl.Float64, strict=False),
+        initial=pl.col("remarks").eq_missing("initial"),
+        was_null=pl.col("remarks").eq_missing("was nullptr"),
+    )
+
+
+def _modgen(layout: Layout, lines: _Lines) -> pl.DataFrame | None:
+    frame = _table(lines.data, lines.count, ["entity", "actor", "seed", "name", "time"], "=")
+    if frame is None:
+        return None
+    seed = pl.col("seed").str.strip_suffix(" -  : event").cast(pl.Float64, strict=False)
+    return frame.select(
+        "name",
+        "time",
+        entity=pl.col("entity").str.slice(STAMP_WIDTH) if layout.stamped else "entity",
+        id=pl.col("actor").str.strip_suffix(" - case_seed").cast(pl.Int32, strict=False),
+        value="time",
+        was=seed,
+        age=pl.lit(np.nan),
+        trace=pl.lit(""),
+        remarks=pl.lit(""),
+        initial=pl.lit(False),
+        was_null=pl.lit(False),
+    )
+
+
+_BULK = {"csv": _csv, "readable": _readable, "modgen": _modgen}
+
+
+def _take_frame(layout: Layout, frame: pl.DataFrame, split: Split) -> Column:
+    """Fill in the columns, and return the lines that do not look like sound rows."""
+    words = frame.select("entity", "trace", "name")
+    hashes = words["entity"].hash(1) ^ words["trace"].hash(2) ^ words["name"].hash(3)
+    firsts = hashes.arg_unique()
+    distinct = hashes.gather(firsts).to_numpy()
+    order = distinct.argsort()
+    shape = distinct[order].searchsorted(hashes.to_numpy())
+    split.shapes = [_shape(layout, *row) for row in words[firsts.to_numpy()[order]].iter_rows()]
+    needs = np.array([_needs(found) for found in split.shapes], "u1")[shape]
+
+    columns = {name: frame[name].to_numpy(writable=True) for name in (*_NUMBERS, "initial")}
+    columns["id"] = frame["id"].fill_null(0).to_numpy(writable=True)
+    counter = frame.get_column("line", default=None)
+    columns["counter"] = (
+        np.zeros(frame.height, "i4")
+        if counter is None
+        else counter.fill_null(0).to_numpy(writable=True)
+    )
+    split.columns = columns | {"shape": shape}
+
+    odd = (columns["id"] <= 0) | np.isnan(columns["time"]) | (needs & _INVALID != 0)
+    odd |= frame["was" if layout.style == "modgen" else "age"].is_null().to_numpy()
+    odd |= (needs & _VALUE != 0) & frame["value"].is_null().to_numpy()
+    odd |= (needs & _DUE != 0) & np.isnan(columns["value"])
+    remarked = frame["was"].is_not_null() | frame["initial"] | frame["was_null"]
+    odd |= (needs & _REMARK != 0) & ~remarked.to_numpy()
+    kept = np.flatnonzero((needs & _KEEP != 0) & ~odd)
+    remarks = frame["remarks"].gather(kept).fill_null("")
+    split.texts = dict(zip(kept.tolist(), remarks.to_list(), strict=True))
+    return np.flatnonzero(odd)
+
+
+def _shape(layout: Layout, *words: str | None) -> Shape:
+    kind, trace, name = ((word or "").strip() for word in words)
+    if layout.style == "modgen":
+        if not (kind.endswith(" - actor_id") and name.endswith(" - time")):
+            return FREE_TEXT
+        kind = kind.removesuffix(" - actor_id")
+        trace, name = modgen_shape(kind, name.removesuffix(" - time"))
+    spaced = (kind + trace + name) if layout.style == "readable" else (kind + trace)
+    return FREE_TEXT if " " in spaced or '"' in kind + trace + name else Shape(kind, trace, name)
+
+
+def _needs(shape: Shape) -> int:
+    word = shape.trace.lower()
+    if not (shape.kind and word and (shape.name or word in NAMELESS)):
+        return _INVALID
+    needs = 0 if word in _BARE_WORDS else _KEEP
+    if word == "queued":
+        return _DUE if "(" in shape.name else _DUE | _REMARK
+    if word in ("attr", "link"):
+        needs |= _REMARK
+    if word in ("attr", "multi++", "multi--", "selected++", "increment"):
+        needs |= _VALUE
+    return 0 if word in VALUELESS and word != "multi" else needs
+
+
+def _take_lines(layout: Layout, lines: _Lines, odd: Column, split: Split) -> None:
+    columns, keep = split.columns, np.ones(lines.count, bool)
+    codes = {shape: code for code, shape in enumerate(split.shapes)}
+    for index in odd.tolist():
+        line = lines.text(index)
+        try:
+            split.cut = split.block.unfinished and not layout.is_whole(line)
+            row = None if split.cut else layout.read(line)
+        except (DamagedRowError, csv.Error) as error:
+            split.damage, keep[index:] = (index, str(error)), False
+            break
+        shape = Shape(*row[:3]) if row else FREE_TEXT
+        if shape not in codes:
+            codes[shape] = len(split.shapes)
+            split.shapes.append(shape)
+        columns["shape"][index] = codes[shape]
+        columns["id"][index] = row.entity if row else 0
+        columns["counter"][index] = row.counter if row else 0
+        columns["initial"][index] = row is not None and row.remarks == "initial"
+        for name in _NUMBERS:
+            columns[name][index] = getattr(row, name, np.nan)
+        if row is None:
+            split.texts[index] = line
+            keep[index] = bool(line.strip(f' \t"{layout.separator}')) and not layout.is_header(line)
+        elif row.trace.lower() not in _BARE_WORDS:
+            split.texts[index] = row.remarks
+    if not keep.all():
+        split.columns = {name: column[keep] for name, column in columns.items()}

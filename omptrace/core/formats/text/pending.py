@@ -1,0 +1,257 @@
+"""Rebuilds the calendar: ties each row to the calculation before it, and cancels what is left."""
+
+from dataclasses import dataclass
+from math import inf, nan
+
+import numpy as np
+
+from omptrace.core.formats.text.draft import NOWHERE, PLACES_PER_ROW, Draft, Slot, place
+from omptrace.core.formats.text.names import Names, Trait
+from omptrace.core.formats.text.report import Tally
+from omptrace.core.formats.text.rows import (
+    Rows,
+    join,
+    last_before,
+    run_starts,
+    size,
+    take,
+    where,
+)
+from omptrace.core.journal import NO_ROW, Flag, Op
+from omptrace.core.journal.schema import Column
+
+_WAS_PRECISION = 5.1e-7  # "was" has six decimals.
+
+
+def entries(
+    ids: Column, places: Column, entity: Column, member: Column, time: Column, fired: bool = False
+) -> Rows:
+    """Rows that set or use a time. `was` is the earlier time as the file gives it."""
+    count = len(ids)
+    return {
+        "id": ids.astype("i8"),
+        "place": places.astype("i8"),
+        "entity": entity.astype("i8"),
+        "member": member,
+        "time": time,
+        "was": np.full(count, nan),
+        "fired": np.full(count, fired),
+    }
+
+
+def _no_entries() -> Rows:
+    none = np.empty(0, "u2")
+    return entries(none, none, none, none, np.empty(0))
+
+
+@dataclass
+class Endings:
+    """The exits and the ends of cases in a draft, and the rows before which steps end."""
+
+    exit_entity: Column
+    exit_place: Column
+    exit_id: Column
+    close_place: Column
+    close_id: Column
+    bounds: Column
+
+    def of(self, found: Rows) -> tuple[Column, Column]:
+        """For each entry, the place and id of the next row that ends its entity."""
+        keys = self.exit_entity.astype("i8") << 32 | self.exit_place
+        order = keys.argsort()
+        at = keys[order].searchsorted(found["entity"] << 32 | found["place"])
+        key, cause = np.append(keys[order], -1)[at], np.append(self.exit_id[order], NO_ROW)[at]
+        exits = np.where(key >> 32 == found["entity"], key & 0xFFFFFFFF, NOWHERE)
+        at = self.close_place.searchsorted(found["place"])
+        closes = np.append(self.close_place, NOWHERE)[at]
+        cause = np.where(exits < closes, cause, np.append(self.close_id, NO_ROW)[at])
+        return np.minimum(exits, closes), cause
+
+    def step_end(self, places: Column) -> Column:
+        ends: Column = self.bounds[self.bounds.searchsorted(places // PLACES_PER_ROW, "right")]
+        return ends
+
+
+class _Kept:
+    """Entries that outlive their chunk."""
+
+    def __init__(self) -> None:
+        self._idle = self._fresh = _no_entries()
+
+    def recall(self, found: Rows, endings: Endings, *also: Column) -> Rows:
+        """The new entries, after the kept ones of their entities and of those that end."""
+        wanted = np.concatenate([found["entity"], endings.exit_entity, *also])
+        touched = np.isin(self._idle["entity"], wanted)
+        touched |= len(endings.close_place) > 0
+        recalled, self._idle = take(self._idle, touched), take(self._idle, ~touched)
+        return join([recalled, found])
+
+    def keep(self, found: Rows) -> None:
+        self._fresh = found | {"place": np.zeros(size(found), "i8")}
+
+    def commit(self, draft: Draft | None = None) -> None:
+        if draft:
+            self._fresh["id"] = draft.number(self._fresh["id"])
+        self._idle, self._fresh = join([self._idle, self._fresh]), _no_entries()
+
+
+def _chains(found: Rows, track: Column, endings: Endings) -> Rows:
+    """Sort by event, and say whether each entry follows another and whether one follows it."""
+    key = found["entity"] << 16 | track[found["member"]]
+    order = np.lexsort((found["place"], key))
+    found, key = take(found, order), key[order]
+    found["end"], found["ender"] = endings.of(found)
+    linked = (key[1:] == key[:-1]) & (found["place"][1:] < found["end"][:-1])
+    found["follows"] = np.append(False, linked)[: len(key)]
+    found["last"] = np.append(~linked, True)[: len(key)]
+    return found
+
+
+def _survivors(found: Rows, which: Column) -> Rows:
+    return take({name: found[name] for name in _no_entries()}, which & (found["end"] == NOWHERE))
+
+
+class Pending:
+    def __init__(self, names: Names, tally: Tally) -> None:
+        self._names, self._tally = names, tally
+        self._events, self._timers, self._limits = _Kept(), _Kept(), _Kept()
+
+    def link(self, draft: Draft, fired: Rows, endings: Endings) -> None:
+        queued = _file_entries(draft, where(draft.rows["op"], Op.SCHEDULE))
+        found = join([queued, self._hidden_events(draft, endings)])
+        self._censor(draft, found, endings)
+        found = _chains(
+            self._events.recall(join([found, fired]), endings), self._names.track, endings
+        )
+        if self._tally.shows(Op.SCHEDULE) and self._tally.style != "modgen":
+            found = self._with_unchanged(draft, found, endings)
+
+        ids, fired_here, follows = found["id"], found["fired"], found["follows"]
+        index = np.arange(len(ids))
+        chain_start = np.maximum.accumulate(np.where(follows, 0, index))
+        latest = np.maximum.accumulate(np.where(fired_here, -1, index))
+        previous = np.append(-1, latest[:-1])[: len(ids)]
+        known = previous >= chain_start
+        earlier = found["time"][previous]
+        new = found["place"] > 0
+
+        waiting = known & (previous == index - 1)
+        firing = fired_here & new
+        for column in ("ref", "cause"):
+            draft.edit(column, ids[firing], np.where(waiting, ids[previous], NO_ROW)[firing])
+        unforeseen = firing & ~(waiting & (earlier == found["time"]))
+        self._tally.count_unforeseen(self._names, found["member"][unforeseen])
+
+        was, setting = found["was"], new & ~fired_here
+        agrees = known & (np.isnan(was) | np.isclose(earlier, was, rtol=0, atol=_WAS_PRECISION))
+        old = np.where(agrees, earlier, np.where(np.isnan(was), inf, was))
+        draft.edit("ref", ids[setting], np.where(known, ids[previous], NO_ROW)[setting])
+        draft.edit("old", ids[setting], old[setting])
+
+        ended = take(found, found["last"] & ~fired_here & (found["end"] != NOWHERE))
+        cancels = draft.add(
+            Op.CANCEL,
+            ended["end"] + 1,
+            flags=Flag.INFERRED,
+            member=ended["member"],
+            entity=ended["entity"],
+            old=ended["time"],
+            new=inf,
+        )
+        draft.edit("ref", cancels, ended["id"])
+        draft.edit("cause", cancels, ended["ender"])
+        # A fired event keeps its last calculation too, for the next one to refer to.
+        kept = found["last"].copy()
+        kept[previous[kept & fired_here & known]] = True
+        self._events.keep(_survivors(found, kept))
+
+    def commit(self, draft: Draft) -> None:
+        self._events.commit(draft)
+        self._timers.commit()
+        self._limits.commit()
+
+    def _with_unchanged(self, draft: Draft, found: Rows, endings: Endings) -> Rows:
+        """Without ShowQueuedUnchanged, an event that is due again at once shows only later."""
+        fired = np.flatnonzero(found["fired"] & ~found["last"] & (found["place"] > 0))
+        time, after = found["time"][fired], fired + 1
+        end = endings.step_end(found["place"][fired])
+        again = np.where(
+            found["fired"][after],
+            (found["time"][after] == time) & self._tally.ever_queued[found["member"][fired]],
+            (found["place"][after] > place(end, Slot.EXIT))
+            & np.isclose(found["was"][after], time, rtol=0, atol=_WAS_PRECISION),
+        )
+        if not again.any():
+            return found
+        self._tally.unchanged_hidden = True
+        entity, member = found["entity"][fired[again]], found["member"][fired[again]]
+        places, time = place(end[again], Slot.UNCHANGED), time[again]
+        ids = draft.add(
+            Op.SCHEDULE, places, flags=Flag.INFERRED, member=member, entity=entity, new=time
+        )
+        return _chains(
+            join([entries(ids, places, entity, member, time), found]), self._names.track, endings
+        )
+
+    def _hidden_events(self, draft: Draft, endings: Endings) -> Rows:
+        """An entity's hidden event is due when the first of its timers is."""
+        rows = draft.rows
+        ticks = where(rows["op"], Op.TICK)
+        rows["old"][ticks] = rows["time"][ticks]
+        if not self._tally.shows(Op.TIMER):
+            return _no_entries()
+        found = _file_entries(draft, where(rows["op"], Op.TIMER, Op.TICK))
+        found["fired"] = rows["op"][found["id"] - draft.first] == Op.TICK.value
+        found = _chains(self._timers.recall(found, endings), self._names.track, endings)
+        self._timers.keep(_survivors(found, found["last"]))
+        earlier = np.where(found["follows"], np.roll(found["time"], 1), inf)
+        setting = (found["place"] > 0) & ~found["fired"]
+        draft.edit("old", found["id"][setting], earlier[setting])
+        found["moved"] = ~found["follows"] | found["fired"] | (earlier != found["time"])
+
+        found = take(found, (found["entity"] << 32 | found["place"]).argsort(kind="stable"))
+        entity, index = found["entity"], np.arange(size(found))
+        moves = np.flatnonzero(found["moved"] & (found["place"] > 0))
+        end = endings.step_end(found["place"][moves])
+        final = np.append(run_starts(entity[moves] << 32 | end)[1:], len(moves))[: len(moves)] - 1
+        moves, places = moves[final], place(end[final], Slot.HIDDEN_EVENT)
+        due = np.full(len(moves), inf)
+        for timer in np.unique(found["member"]):
+            latest = np.maximum.accumulate(np.where(found["member"] == timer, index, -1))[moves]
+            own = (latest >= 0) & (entity[latest] == entity[moves])
+            due = np.fmin(due, np.where(own, found["time"][latest], inf))
+        alive = places < found["end"][moves]
+        moves, places, due = moves[alive], places[alive], due[alive]
+        member = self._names.hidden_event[found["member"][moves]]
+        ids = draft.add(
+            Op.SCHEDULE, places, flags=Flag.INFERRED, member=member, entity=entity[moves], new=due
+        )
+        return entries(ids, places, entity[moves], member, due)
+
+    def _censor(self, draft: Draft, queued: Rows, endings: Endings) -> None:
+        """A time beyond the entity's censor_time is printed, but not queued."""
+        trait = self._names.trait[: len(self._names.members)]
+        if not (trait == Trait.CENSOR_TIME.value).any():
+            return
+        rows = draft.rows
+        found = _file_entries(
+            draft, np.flatnonzero((trait == Trait.CENSOR_TIME.value).take(rows["member"]))
+        )
+        found = _chains(
+            self._limits.recall(found, endings, queued["entity"]), self._names.track, endings
+        )
+        self._limits.keep(_survivors(found, found["last"]))
+        keys, asked = (rows["entity"] << 32 | rows["place"] for rows in (found, queued))
+        order = keys.argsort(kind="stable")
+        limit = last_before(keys[order], asked, found["time"][order], inf)
+        own = last_before(keys[order], asked, found["entity"][order], 0) == queued["entity"]
+        censored = queued["id"][own & (queued["time"] > limit) & (queued["time"] != inf)]
+        inferred = censored - draft.first >= size(rows)
+        draft.edit("flags", censored, Flag.CENSORED.value + Flag.INFERRED.value * inferred)
+
+
+def _file_entries(draft: Draft, index: Column) -> Rows:
+    rows = draft.rows
+    columns = (rows[name][index] for name in ("entity", "member", "new"))
+    found = entries(index + draft.first, draft.places[index], *columns)
+    return found | {"was": rows["old"][index]}

@@ -1,0 +1,249 @@
+"""What a trace turned out to hold, what it lacks, and the options that would supply that."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from omptrace.core.formats.text.names import Names
+from omptrace.core.formats.text.rows import Passing, Rows, where
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Fact, Op, Role, RunInfo
+from omptrace.core.journal.schema import Column
+
+PRECISION = {"csv": "13 digits", "readable": "6 decimals", "modgen": "15 decimals"}
+_INI_HEAD = """\
+; Run the model with: -ini THIS_FILE.ini -OpenM.IniAnyKey true
+; Without IniAnyKey, OpenM++ ignores [EventTrace] and says nothing.
+; The model must be built with: options event_trace = on;
+[OpenM]
+TraceToFile = true
+
+[EventTrace]
+"""
+
+
+@dataclass
+class Tally:
+    style: str
+    lines: int = 0
+    cut: bool = False
+    line_limit: bool = False
+    free_text: int = 0
+    threads: int = 1
+    seeded: bool = False
+    all_age: bool = False  # Whether an event ages other entities than its own.
+    unentered: int = 0
+    left_alive: int = 0
+    stray_changes: int = 0
+    unchanged_hidden: bool = False
+    unforeseen: int = 0  # Events that fire at a time that no row had calculated.
+    unforeseen_timers: int = 0
+    sent: Counter[Op] = field(default_factory=Counter)
+    ever_queued: Column = field(default_factory=lambda: np.zeros(1 << 16, bool))
+    _shown: set[int] = field(default_factory=set)
+
+    @property
+    def truncated(self) -> bool:
+        return self.cut or self.line_limit
+
+    def see(self, rows: Rows) -> None:
+        op = rows["op"]
+        kinds = (Op.ENTER, Op.EXIT, Op.FIRE, Op.TICK, Op.SCHEDULE, Op.TIMER, Op.INITIAL, Op.CHANGE)
+        self._shown |= {kind for kind in set(kinds) - self._shown if (op == kind.value).any()}
+        if Op.TIMER not in self._shown and (op == Passing.ABSORBED.value).any():
+            self._shown.add(Op.TIMER)
+        self.ever_queued[rows["member"][where(op, Op.SCHEDULE)]] = True
+
+    def shows(self, *kinds: Op) -> bool:
+        """Whether the file itself has rows of any of these kinds."""
+        return not self._shown.isdisjoint(kinds)
+
+    def count(self, journal: Rows) -> None:
+        for kind in (Op.CASE, Op.FIRE, Op.ENTER):
+            self.sent[kind] += int(np.count_nonzero(journal["op"] == kind.value))
+
+    def count_unforeseen(self, names: Names, members: Column) -> None:
+        hidden = np.array([m.name == SELF_SCHEDULING_EVENT for m in names.members])[members]
+        self.unforeseen_timers += int(hidden.sum())
+        self.unforeseen += int((~hidden).sum())
+
+    def ends_well(self, alive: int) -> bool:
+        """Whether the last case is known to be over."""
+        return not self.truncated and not alive and self.shows(Op.EXIT)
+
+
+class Lack(NamedTuple):
+    sentence: str
+    options: tuple[str, ...] = ()
+
+
+def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) -> RunInfo:
+    """`seen` holds the entity ids, and `whole` says that the file was read to its end."""
+    roles = {member.role for member in names.members}
+    has_timers = Role.TIMER in roles or bool(names.signature.any())
+    filtered = len(seen) > 0 and int(seen[-1]) - int(seen[0]) >= len(seen) * tally.threads
+    filtered = (
+        filtered or (len(seen) > 0 and seen[0] > 1 and tally.threads == 1)
+    ) and tally.style != "modgen"
+    late = tally.unentered > 0 and tally.style != "modgen"
+    lacks = [
+        *_missing_rows(tally, has_timers, whole),
+        *_signs_of_filters(tally, filtered, late),
+        *_damage(tally, whole),
+    ]
+    options = [option for lack in lacks for option in lack.options]
+    if tally.style != "csv":
+        options.insert(0, "ReportStyle = csv")
+    events = [member for member in names.members if member.role is Role.EVENT]
+    declared = [m.priority is not None for m in events if m.name != SELF_SCHEDULING_EVENT]
+    knows = {
+        Fact.CALENDAR: tally.shows(Op.SCHEDULE),
+        Fact.ATTRIBUTES: tally.shows(Op.INITIAL, Op.CHANGE),
+        Fact.PRIORITIES: bool(declared) and all(declared),
+    }
+    hidden_timers = (has_timers and not tally.shows(Op.TIMER)) or (
+        not has_timers and not tally.shows(Op.CHANGE) and tally.style != "modgen"
+    )
+    return RunInfo(
+        title=path.name,
+        source=str(path),
+        origin=tally.style,
+        knows=frozenset(fact for fact, known in knows.items() if known),
+        case_based=tally.seeded or tally.sent[Op.CASE] > tally.threads,
+        just_in_time=not tally.all_age,
+        notes=(*(lack.sentence for lack in lacks), *_remarks(tally, names, knows[Fact.PRIORITIES])),
+        details={
+            "trace": {
+                "lines": tally.lines,
+                "truncated": tally.truncated,
+                "threads": tally.threads,
+                "free_text": tally.free_text,
+                "precision": PRECISION[tally.style],
+                # What may be pending without being on the calendar.
+                "hides_events": bool(filtered or late or tally.unforeseen or tally.stray_changes),
+                "hides_timers": hidden_timers,
+                "ini": _ini(options),
+            }
+        },
+    )
+
+
+def _ini(options: list[str]) -> str:
+    """The snippet stands alone, since each of these is off or low by default."""
+    if not options:
+        return ""
+    shown = (
+        "QueuedEvents",
+        "QueuedUnchanged",
+        "SelfSchedulingEvents",
+        "QueuedSelfSchedulingEvents",
+    )
+    base = ["ReportStyle = csv", *(f"Show{rows} = yes" for rows in (*shown, "Attributes"))]
+    lines = dict.fromkeys([*base, "MaximumLines = 100000000", *options])
+    return _INI_HEAD + "".join(f"{line}\n" for line in lines)
+
+
+def _missing_rows(tally: Tally, has_timers: bool, whole: bool) -> list[Lack]:
+    if tally.style == "modgen":
+        sentence = (
+            "The modgen style has no attributes, entries, exits or self-scheduling due times. "
+            "Entities enter where they first appear, and exit after an event of theirs that is "
+            "not recalculated. ReportStyle = csv shows them all."
+        )
+        return [Lack(sentence)]
+    maybe = "" if has_timers else ", if the model has any"
+    unsure = has_timers or not tally.shows(Op.CHANGE)
+    cases = (
+        (not tally.shows(Op.FIRE) and whole, "ordinary events", "ShowEvents"),
+        (not tally.shows(Op.SCHEDULE), "queued rows, so there is no calendar and ties cannot be "
+         "explained", "ShowQueuedEvents"),
+        (tally.unchanged_hidden, "rows for calculations that left a time unchanged; those that "
+         "made an event due again were inferred", "ShowQueuedUnchanged"),
+        (unsure and not tally.shows(Op.TICK) and (whole or not has_timers),
+         f"self-scheduling events{maybe}", "ShowSelfSchedulingEvents"),
+        (has_timers and not tally.shows(Op.TIMER), "due times of self-scheduling attributes, so "
+         "they are missing from the calendar", "ShowQueuedSelfSchedulingEvents"),
+        (not tally.shows(Op.INITIAL, Op.CHANGE), "attribute values", "ShowAttributes"),
+        (not tally.shows(Op.ENTER), "ENTER rows", "ShowEnterSimulation"),
+        (whole and not tally.shows(Op.EXIT) and not tally.truncated,
+         "EXIT rows, so an entity's events may stay on the calendar after it has left",
+         "ShowExitSimulation"),
+    )  # fmt: skip
+    return [
+        Lack(f"The file has no {what} ({option}).", (f"{option} = yes",))
+        for missing, what, option in cases
+        if missing
+    ]
+
+
+def _signs_of_filters(tally: Tally, filtered: bool, late: bool) -> list[Lack]:
+    windows = "; Remove any MinimumTime, MaximumTime, MinimumAge and MaximumAge."
+    selections = "; Remove any Selected... options."
+    lacks = []
+    if late:
+        sentence = (
+            f"Entities without an ENTER row: {tally.unentered:,}. Each enters where it first "
+            "appears, and what happened to it earlier is unknown."
+        )
+        lacks.append(Lack(sentence, (windows, selections)))
+    if filtered:
+        sentence = (
+            "Some entity ids never appear. Unless the run had several sub-values or entities "
+            "that never entered, a filter hides them, and their events are not on the calendar."
+        )
+        lacks.append(Lack(sentence, (selections,)))
+    unforeseen = tally.unforeseen * tally.shows(Op.SCHEDULE)
+    if unforeseen := unforeseen + tally.unforeseen_timers * tally.shows(Op.TIMER):
+        sentence = (
+            f"Events that fire without a queued row for their time: {unforeseen:,}. "
+            "The calendar before them is incomplete."
+        )
+        lacks.append(Lack(sentence, (windows, selections)))
+    if tally.stray_changes:
+        sentence = (
+            f"Changes made by events that the file does not show: {tally.stray_changes:,}. "
+            "They are listed after the previous event, without a cause."
+        )
+        lacks.append(Lack(sentence, (selections,)))
+    return lacks
+
+
+def _damage(tally: Tally, whole: bool) -> list[Lack]:
+    if tally.line_limit:
+        sentence = (
+            "OpenM++ stopped writing at its line limit while the run went on, so the last step "
+            "may be incomplete (MaximumLines)."
+        )
+        return [Lack(sentence, ("MaximumLines = 100000000",))]
+    if tally.cut:
+        return [Lack(f"The file is cut off in line {tally.lines:,}, which is kept as text.")]
+    if whole and tally.left_alive and tally.shows(Op.EXIT):
+        sentence = (
+            f"Entities that never exit: {tally.left_alive:,}. The run failed or is still going, "
+            "or a filter hides its end."
+        )
+        return [Lack(sentence)]
+    return []
+
+
+def _remarks(tally: Tally, names: Names, prioritised: bool) -> list[str]:
+    remarks = [
+        f"Times have {PRECISION[tally.style]}: two that are equal as printed may really differ."
+    ]
+    if names.strangers:
+        remarks.append(f"The attached model lacks {', '.join(sorted(names.strangers)[:8])}.")
+    elif not prioritised:
+        remarks.append(
+            "A trace has no priorities, causes, random draws or enumeration names. "
+            "Attaching the model gives all but the draws."
+        )
+    if tally.threads > 1:
+        remarks.append(
+            f"Rows of {tally.threads} sub-values are interleaved, as when they run on several "
+            "threads. Each is shown on its own, one after another, so steps are not in file order."
+        )
+    if tally.free_text:
+        remarks.append(f"Lines of free text, shown in place: {tally.free_text:,}.")
+    return remarks
