@@ -277,6 +277,7 @@ class EntityRun(GuardedRun):
             raise ModelError(f"{entity!r} has no attribute {what.name} that can be assigned.")
         if self.just_in_time and entity._time < self.now:
             self.catch_up(entity)
+        value: Any
         try:
             if known.inverse:
                 value = None if what.value in ("none", "0") else self.entities[int(what.value)]

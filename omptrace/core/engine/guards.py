@@ -34,6 +34,13 @@ class GuardedRun(Kernel):
             where += f" at time {self.now!r}"
         return member, entity, where, self.members[member].time_site
 
+    def diagnose(self, error: BaseException) -> tuple[Fault, str]:
+        fault, message = super().diagnose(error)
+        subjects = tuple(f"'{kind.name}' object" for kind in self.machine.model.kinds)
+        if isinstance(error, AttributeError) and str(error).startswith(subjects):
+            message += " Declare it in the class with a type, as in `count: int = 0`."
+        return fault, message
+
     def refuse_assignment(self, entity: Any, name: str, value: Any) -> NoReturn:
         self.refuse_effect(f"It assigns {value!r} to the attribute {name} of {entity!r}.")
 
@@ -61,8 +68,8 @@ class GuardedRun(Kernel):
         self.cause = entry[ROW]
         self.steps -= 1
         raise ModelError(
-            f"It returned {entry[TIME]!r}, which is in the past: earlier than the entity's own time "
-            f"{entity._time!r}. Return wait(0) to fire now, or wait(delay) for later.",
+            f"It returned {entry[TIME]!r}, which is in the past: earlier than the entity's own "
+            f"time {entity._time!r}. Return wait(0) to fire now, or wait(delay) for later.",
             Fault.PAST_TIME,
         )
 
@@ -104,9 +111,9 @@ class GuardedRun(Kernel):
         def watch(frame: FrameType, what: str, result: Any) -> None:
             nonlocal found
             returned = result[0] if isinstance(result, tuple) and result else result
-            if what == "return" and frame.f_code is getattr(function, "__code__", None):
-                if isinstance(returned, int | float) and returned < entry[SUBJECT]._time:
-                    found = Site(frame.f_code.co_filename, frame.f_lineno)
+            ours = what == "return" and frame.f_code is getattr(function, "__code__", None)
+            if ours and isinstance(returned, int | float) and returned < entry[SUBJECT]._time:
+                found = Site(frame.f_code.co_filename, frame.f_lineno)
 
         self.calculating = entry[MEMBER]
         sys.setprofile(watch)

@@ -12,7 +12,7 @@ from typing import Any
 from omptrace.core.engine.failures import diagnose, model_site, place
 from omptrace.core.engine.options import Change, Intervention, RunOptions
 from omptrace.core.engine.recorder import MOST_ROWS, Recorder
-from omptrace.core.errors import ModelError
+from omptrace.core.errors import Fault, ModelError
 from omptrace.core.journal import NO_ROW, Chunk, Flag, Op, ParameterInfo, RunInfo, Site, Status
 from omptrace.core.model.parameters import Parameter, resolve
 from omptrace.core.ordering import Ordering, Pending
@@ -93,6 +93,9 @@ class Kernel(Recorder, ABC):
         member, entity = self.firing[MEMBER], self.firing[ENTITY]
         where = f"In {self.event_name(member, entity)} at time {self.now!r}"
         return member, entity, where, self.members[member].site
+
+    def diagnose(self, error: BaseException) -> tuple[Fault, str]:
+        return diagnose(error)
 
     # The calendar.
 
@@ -333,7 +336,7 @@ class Kernel(Recorder, ABC):
     def _fail(self, error: BaseException) -> None:
         self.status = Status.FAILED
         member, entity, where, fallback = self.running()
-        fault, message = diagnose(error)
+        fault, message = self.diagnose(error)
         site = model_site(error) or fallback
         text = self.text(f"{where}{place(site)}: {message}")
         number = self.site(site) if site else -1

@@ -19,7 +19,7 @@ run: Any = _NoRun()  # An EntityRun, put here by the engine, which this package 
 
 
 def current_run() -> Any:
-    """The run in progress: `now`, `case_id`, `case_seed`, `sub_value` and `sub_values` may be read."""
+    """The run in progress: it has `now`, `case_id`, `case_seed` and `sub_value`."""
     return run
 
 

@@ -191,5 +191,5 @@ def _constant(value: Any, kind: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if type(kind) is Enumeration and value in range(len(kind.levels)):
-        return kind.levels[value]
+        return kind.levels[int(value)]
     return str(value)

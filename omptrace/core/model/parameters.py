@@ -96,7 +96,7 @@ def _parse(kind: type, default: Any, text: str) -> Any:
             return _TRUTH[text.lower()]
         if issubclass(kind, Enum):
             return kind[text]
-        value = kind(text) if kind in (int, float) else ast.literal_eval(text)
+        value: Any = kind(text) if kind in (int, float) else ast.literal_eval(text)
         if kind in (list, tuple):
             value = kind(value)
         if (kind is float and isnan(value)) or not (default is None or isinstance(value, kind)):

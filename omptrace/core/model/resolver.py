@@ -86,9 +86,10 @@ class Resolver:
                     )
                 )
             taken = back is implied and hasattr(other.cls, link.inverse)
-            if far is None or taken or back.inverse != key or far.inverse not in (None, near):
-                message = f"{other.name}.{link.inverse} is taken, so it cannot be the inverse of {kind.name}.{key}."
-                raise refusal(site, message)
+            taken = taken or not isinstance(back, Link) or back.inverse != key
+            if far is None or taken or far.inverse not in (None, near):
+                message = f"is taken, so it cannot be the inverse of {kind.name}.{key}."
+                raise refusal(site, f"{other.name}.{link.inverse} {message}")
             near.inverse, far.inverse = far, near
 
     def _add_attributes(self, kind: Kind) -> None:

@@ -14,14 +14,13 @@ def add_reactions(program: Program, kind: Kind) -> None:
         elif _is_aggregate(known):
             assert known.observed is not None
             afresh = f"{program.name('aggregate', known)}(self, cause)"
-            program.react(known.observed, known.order, partial(list, [afresh]))
+            program.react(known.observed, known.order, [afresh].copy)
             if known.noted:
                 program.react(known.noted, known.order, partial(_adjust, program, known))
     for members in kind.sets:
-        for known in {*members.dimensions, members.filter, members.order} - {None}:
-            assert known is not None
-            call = partial(list, [f"{program.name('place', members)}(self)"])
-            program.react(known, (PLAIN_GROUP, members.name), call, When.ACTIVE)
+        place = [f"{program.name('place', members)}(self)"]
+        for known in filter(None, {*members.dimensions, members.filter, members.order}):
+            program.react(known, (PLAIN_GROUP, members.name), place.copy, When.ACTIVE)
 
 
 def write_functions(program: Program, kind: Kind) -> None:
