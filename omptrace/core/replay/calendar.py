@@ -1,42 +1,46 @@
 """The event calendar at a position, in firing order."""
 
-from collections.abc import Iterator
-from itertools import islice
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from math import inf
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from sortedcontainers import SortedList
 
 from omptrace.core.journal import NO_ROW, Fact, Flag, Journal, Op
 from omptrace.core.journal.schema import Column
 from omptrace.core.ordering import ORDERINGS, Pending
 
-Key = tuple[Any, ...]
+Key = Callable[[Pending], list[Any]]
 _LONGEST_WALK = 200_000  # Rows. Beyond it, rebuilding is cheaper than looking at each.
+_MOST_EDITS = 200  # Beyond it, sorting everything is cheaper than placing each.
+_member_tables: WeakKeyDictionary[Journal, Column] = WeakKeyDictionary()
+
+
+def _member_table(journal: Journal) -> Column:
+    """Priority, phase and name rank: a row of each, with a column for every member."""
+    table = _member_tables.get(journal)
+    if table is None or table.shape[1] != len(journal.members):
+        priorities = [member.priority or 0 for member in journal.members]
+        phases = [member.phase for member in journal.members]
+        table = _member_tables[journal] = np.array([priorities, phases, journal.name_ranks])
+    return table
 
 
 def pending_facts(journal: Journal, rows: Column) -> Pending:
     """What the ordering looks at, as one column per field, for some SCHEDULE rows."""
-    members = journal["member"][rows]
-    priorities = np.array([member.priority or 0 for member in journal.members])
-    phases = np.array([member.phase for member in journal.members])
-    return Pending(
-        time=journal["new"][rows],
-        priority=priorities[members],
-        phase=phases[members],
-        name_rank=journal.name_ranks[members],
-        entity=journal["entity"][rows],
-        row=rows,
-        lot=journal["lot"][rows] if journal.has("lot") else np.zeros(len(rows)),
-    )
+    priority, phase, name_rank = _member_table(journal).take(journal["member"][rows], axis=1)
+    lot = journal["lot"][rows] if journal.has("lot") else np.zeros(np.shape(rows))
+    time, entity = journal["new"][rows], journal["entity"][rows]
+    return Pending(time, priority, phase, name_rank, entity, rows, lot)
 
 
 def is_queued(journal: Journal, rows: Column) -> Column:
     """Which of some SCHEDULE rows are neither never due nor censored."""
-    queued: Column = (journal["new"][rows] != inf) & (
-        journal["flags"][rows] & Flag.CENSORED.value == 0
-    )
+    censored = journal["flags"][rows] & Flag.CENSORED.value
+    queued: Column = (journal["new"][rows] < inf) & (censored == 0)
     return queued
 
 
@@ -45,32 +49,55 @@ def current_rows(journal: Journal, position: int) -> Column:
     return np.flatnonzero(journal.until[:position] >= max(position, 1))
 
 
-class Calendar:
-    """A sequence of SCHEDULE row numbers. Short moves are walked and long ones rebuilt."""
+def was_waiting(journal: Journal, row: int) -> bool:
+    """Whether the event of a SCHEDULE row was on the calendar just before it."""
+    earlier = journal["ref"][row]
+    return bool(earlier != NO_ROW and journal.until[earlier] == row and is_queued(journal, earlier))
 
-    def __init__(self, journal: Journal, position: int = 0) -> None:
+
+def neutral_key(pending: Pending) -> list[Any]:
+    """An order that gives nothing away: by entity, then by name."""
+    return [pending.entity, pending.name_rank, pending.row]
+
+
+class Calendar:
+    """A sequence of SCHEDULE row numbers. Short moves are walked and long ones rebuilt.
+
+    `keep` says which rows belong on it, and `key` replaces the run's own ordering. The rows are
+    a sorted array: shifting 100,000 of them takes microseconds, and a seek makes no objects.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        position: int = 0,
+        keep: Callable[[Journal, Column], Column] = is_queued,
+        key: Key | None = None,
+    ) -> None:
         self.journal = journal
         self.position = 0
-        self._keys: SortedList[Key] = SortedList()
-        self._members = 0
+        self._keep, self._own_key = keep, key
+        self._rows: Column = np.empty(0, "i4")
+        self._leads: Column = np.empty(0)  # The first field of each row's key: its time.
         self._hoisted: int | None = None
         self.move_to(position)
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._rows)
 
     def __getitem__(self, rank: int) -> int:
+        rank += len(self._rows) if -len(self._rows) <= rank < 0 else 0
         if self._hoisted is not None and 0 <= rank <= self._hoisted:
             rank = rank - 1 if rank else self._hoisted
-        return int(self._keys[rank][-1])
+        return int(self._rows[rank])
 
     def __iter__(self) -> Iterator[int]:
-        rows = (key[-1] for key in self._keys)
-        if self._hoisted is not None:
-            yield self[0]
-            yield from islice(rows, self._hoisted)
-            next(rows)
-        yield from rows
+        return map(self.__getitem__, range(len(self)))
+
+    @property
+    def rows(self) -> Column:
+        """All the rows at once, in the order of their keys."""
+        return self._rows
 
     def rank_of(self, row: int) -> int | None:
         """Where a SCHEDULE row stands, or None if it is not on the calendar."""
@@ -81,21 +108,20 @@ class Calendar:
 
     def count_at(self, time: float) -> int:
         """How many events are due at exactly this time."""
-        return self._keys.bisect_left((time, inf)) - self._keys.bisect_left((time, -inf))
+        return self.count_by(time) - int(self._leads.searchsorted(time))
+
+    def count_by(self, time: float) -> int:
+        """How many events are due at or before this time."""
+        return int(self._leads.searchsorted(time, "right"))
 
     def dormant(self) -> Column:
         """The SCHEDULE rows of never-due and censored events, by time."""
         rows = current_rows(self.journal, self.position)
-        rows = rows[~is_queued(self.journal, rows)]
-        return rows[np.lexsort(self._key_columns(rows)[::-1])]
+        return self._sorted(rows[~is_queued(self.journal, rows)])[0]
 
     def move_to(self, position: int) -> None:
-        journal = self.journal
-        if self._members != len(journal.members):  # A new name shifts the ranks of others.
-            self._members = len(journal.members)
-            self._rebuild(position)
-        elif abs(position - self.position) > _LONGEST_WALK:
-            self._rebuild(position)
+        if abs(position - self.position) > _LONGEST_WALK:
+            self._rows, self._leads = self._sorted(self._kept(current_rows(self.journal, position)))
         elif position != self.position:
             self._walk(position)
         self.position = position
@@ -109,39 +135,92 @@ class Calendar:
         enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value)) + low
         ended = journal["ref"][enders]
         ended = ended[(ended >= 0) & (ended < low) & (until[ended] == enders)]
-        if len(begun) + len(ended) > 64 + len(self._keys) // 3:
-            self._rebuild(position)
-            return
         added, removed = (begun, ended) if position > self.position else (ended, begun)
-        for key in self._queued_keys(removed):
-            self._keys.remove(key)
-        self._keys.update(self._queued_keys(added))
+        added, removed = self._kept(added), self._kept(removed)
+        if len(added) + len(removed) > _MOST_EDITS:
+            staying = self._rows[(self._rows < position) & (until[self._rows] >= position)]
+            self._rows, self._leads = self._sorted(np.concatenate([staying, added]))
+            return
+        if len(removed):
+            ranks = self._places(removed)
+            self._rows, self._leads = _without(self._rows, ranks), _without(self._leads, ranks)
+        if len(added):
+            added, leads = self._sorted(added)
+            ranks = self._places(added)
+            self._rows = _with(self._rows, ranks, added)
+            self._leads = _with(self._leads, ranks, leads)
 
-    def _rebuild(self, position: int) -> None:
-        self._keys = SortedList(self._queued_keys(current_rows(self.journal, position)))
+    def _kept(self, rows: Column) -> Column:
+        return rows[self._keep(self.journal, rows)] if len(rows) else rows
 
-    def _key_columns(self, rows: Column) -> list[Column]:
-        key = ORDERINGS[self.journal.info.ordering].key_function()
-        return key(pending_facts(self.journal, rows))
+    def _keys(self, rows: Column) -> list[Column]:
+        key = self._own_key or ORDERINGS[self.journal.info.ordering].key_function()
+        lead, *rest = key(pending_facts(self.journal, rows))
+        return [np.fmin(lead, inf), *rest]  # A time that a file does not give sorts last.
 
-    def _queued_keys(self, rows: Column) -> list[Key]:
-        columns = self._key_columns(rows[is_queued(self.journal, rows)])
-        order = np.lexsort(columns[::-1])  # Far quicker here than among tuples.
-        return list(zip(*(column[order].tolist() for column in columns), strict=True))
+    def _sorted(self, rows: Column) -> tuple[Column, Column]:
+        leads, *rest = self._keys(rows)
+        order = leads.argsort()
+        ordered = leads[order]
+        # Sorting by several keys is slow, so only the ties get it.
+        same = ordered[1:] == ordered[:-1]
+        if same.any():
+            tied = np.append(same, False) | np.append(False, same)
+            among = np.sort(order[tied])
+            keys = [_narrowed(key[among]) for key in (leads, *rest)]
+            order[tied] = among[np.lexsort([key for key in keys[::-1] if key.min() < key.max()])]
+        return rows[order].astype("i4"), ordered
+
+    def _places(self, rows: Column) -> list[int]:
+        """Where each of some rows stands, or would stand."""
+        keys = self._keys(rows)
+        lows, highs = (self._leads.searchsorted(keys[0], side) for side in ("left", "right"))
+        wanted = zip(*(key.tolist() for key in keys), strict=True)
+        return [
+            self._place_in_tie(row, key, low, high)
+            for row, key, low, high in zip(rows, wanted, lows.tolist(), highs.tolist(), strict=True)
+        ]
+
+    def _place_in_tie(self, row: int, key: tuple[Any, ...], low: int, high: int) -> int:
+        # A search that looks at many rows a round, since a round costs more than a row.
+        while low < high and self._rows[low] != row:
+            stride = -(-(high - low) // 48)
+            columns = self._keys(self._rows[low:high:stride])
+            before = bisect_left(list(zip(*(c.tolist() for c in columns), strict=True)), key)
+            high = min(high, low + before * stride)
+            low = min(high, low + (before - 1) * stride + 1) if before else low
+        return low
 
     def _sorted_rank(self, row: int) -> int | None:
         if not 0 <= row < self.position <= self.journal.until[row]:
             return None
-        keys = self._queued_keys(np.array([row]))
-        return self._keys.index(keys[0]) if keys else None
+        rows = self._kept(np.array([row]))
+        return self._places(rows)[0] if len(rows) else None
 
     def _overruled_rank(self) -> int | None:
         """The key cannot tell what is next after a what-if, or in a file; the next row can."""
         journal = self.journal
-        if self.position >= len(journal) or journal["op"][self.position] != Op.FIRE:
+        if self._own_key or self.position >= len(journal):
             return None
         fired = journal.row(self.position)
         trusted = {Fact.EXACT_TIMES, Fact.PRIORITIES} <= journal.info.knows
-        if fired.ref == NO_ROW or (trusted and not fired.flags & Flag.FORCED):
+        if fired.op is not Op.FIRE or (trusted and not fired.flags & Flag.FORCED):
             return None
         return self._sorted_rank(fired.ref)
+
+
+def _narrowed(key: Column) -> Column:
+    """numpy sorts 16-bit integers by radix, several times faster than wider ones."""
+    fits = key.dtype.kind == "i" and key.min() > -(2**15) and key.max() < 2**15
+    return key.astype("i2") if fits else key
+
+
+# np.delete and np.insert build a mask of the whole array, which costs more than these copies.
+def _without(values: Column, ranks: list[int]) -> Column:
+    edges = [-1, *sorted(ranks), len(values)]
+    return np.concatenate([values[a + 1 : b] for a, b in pairwise(edges)])
+
+
+def _with(values: Column, ranks: list[int], added: Column) -> Column:
+    edges = enumerate(pairwise([0, *ranks, len(values)]))
+    return np.concatenate([part for i, (a, b) in edges for part in (values[a:b], added[i : i + 1])])

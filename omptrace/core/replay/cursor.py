@@ -9,6 +9,7 @@ import numpy as np
 from omptrace.core.journal import Flag, Journal, Op, Status
 
 _BOUNDARIES = (Op.FIRE, Op.END)
+_ENDERS = (Op.END, Op.CASE)
 
 
 def is_complete(journal: Journal) -> bool:
@@ -22,6 +23,20 @@ def stop_at_or_after(journal: Journal, position: int) -> int:
         if index < len(rows):
             found = min(found, int(rows[index]))
     return found
+
+
+def is_stop(journal: Journal, position: int) -> bool:
+    return position >= len(journal) or journal["op"].item(position) in _BOUNDARIES
+
+
+def running_step_row(journal: Journal, position: int) -> int | None:
+    """The FIRE row of the latest event at a position, unless its case has ended since."""
+    step = journal.count_before(Op.FIRE, position)
+    if not step:
+        return None
+    fired = journal.fire_row(step)
+    over = (journal.count_before(op, position) > journal.count_before(op, fired) for op in _ENDERS)
+    return None if any(over) else fired
 
 
 def first_stop(journal: Journal) -> int:
@@ -68,7 +83,10 @@ def previous_operation(journal: Journal, position: int) -> int:
 
 
 def _rides_along(journal: Journal, number: int) -> bool:
+    """Whether a row is one operation with the row before it."""
     row = journal.row(number)
+    if row.op not in _BOUNDARIES and journal["flags"][number - 1] & Flag.CALCULATING.value:
+        return True  # A draw is shown with the time that it was made for.
     if row.op is Op.CANCEL:
         return row.old == np.inf or bool(row.flags & Flag.INFERRED)
     return row.op is Op.INITIAL or (row.op is Op.CHANGE and row.member.hidden)
@@ -124,7 +142,7 @@ def instant_of(journal: Journal, step: int) -> tuple[int, int]:
 def start_of_case(journal: Journal, case: int) -> int | None:
     """The stop before the first event of a case, counted from 1; the end, if there are fewer."""
     cases = journal.rows_of(Op.CASE)
-    if case > len(cases):
+    if max(case, 1) > len(cases):
         return len(journal) if is_complete(journal) else None
     return stop_at_or_after(journal, int(cases[max(case, 1) - 1]))
 

@@ -36,10 +36,11 @@ def due_timers(journal: Journal, row: Row) -> list[str]:
         return [journal.members[known].name for known in member[ticks]]
     if row.op is not Op.SCHEDULE or row.new == inf:
         return []
-    rows = history(journal, row.entity).rows(row.number)
-    rows = rows[(op[rows] == Op.TIMER.value) | (op[rows] == Op.TICK.value)]
-    due = dict(zip(member[rows].tolist(), journal["new"][rows].tolist(), strict=True))
-    return [journal.members[known].name for known, time in due.items() if time == row.new]
+    return [
+        journal.members[known].name
+        for known, latest in history(journal, row.entity).state(row.number).items()
+        if journal.members[known].role is Role.TIMER and journal["new"][latest] == row.new
+    ]
 
 
 def event_in_entity(journal: Journal, row: Row) -> str:

@@ -8,18 +8,26 @@ import numpy as np
 
 from omptrace.core.journal import NO_ENTITY, Journal, Op, Role
 from omptrace.core.journal.schema import Column
+from omptrace.core.replay.row_index import rows_of_entity
 
-_VALUE_OPS = [Op.INITIAL.value, Op.CHANGE.value]
-_CLOCK_OPS = [Op.ENTER.value, Op.FIRE.value, Op.AGE.value, Op.EXIT.value]
+_NO_ROWS: Column = np.empty(0, "i4")
+_CLOCK_OPS = np.isin(np.arange(256), [Op.ENTER, Op.FIRE, Op.AGE, Op.EXIT])
+_STATE_OPS = np.isin(
+    np.arange(256),
+    [Op.INITIAL, Op.CHANGE, Op.ADD, Op.REMOVE, Op.TIMER, Op.TICK, Op.SCHEDULE, Op.FIRE, Op.CANCEL],
+)
+_AGEING_STRIDE = 4096  # Steps between remembered ages of an idle entity.
 
 
 def entry_row(journal: Journal, entity: int) -> int | None:
     """The ENTER row of an entity, if it has one."""
     entered = journal.entered
-    # Ids mostly count up from the first, which saves the search.
-    guess = entity - int(entered[0]) if len(entered) else -1
-    if not (0 <= guess < len(entered) and entered[guess] == entity):
-        found = np.flatnonzero(entered == entity)
+    # Ids mostly count up from the first, or at least rise, which saves the search.
+    guess = entity - entered.item(0) if len(entered) else -1
+    if not (0 <= guess < len(entered) and entered.item(guess) == entity):
+        low = max(int(entered.searchsorted(np.int64(entity).astype("i4"))) - 256, 0)
+        found = np.flatnonzero(entered[low : low + 512] == entity) + low
+        found = found if len(found) else np.flatnonzero(entered == entity)
         if not len(found):
             return None
         guess = int(found[0])
@@ -27,8 +35,9 @@ def entry_row(journal: Journal, entity: int) -> int | None:
 
 
 def exit_row(journal: Journal, entity: int) -> int | None:
-    found = np.flatnonzero(journal.exited == entity)
-    return int(journal.rows_of(Op.EXIT)[found[-1]]) if len(found) else None
+    since = journal.count_before(Op.EXIT, entry_row(journal, entity) or 0)
+    found = np.flatnonzero(journal.exited[since:] == entity)
+    return int(journal.rows_of(Op.EXIT)[since + found[0]]) if len(found) else None
 
 
 def entity_name(journal: Journal, entity: int) -> str:
@@ -38,29 +47,45 @@ def entity_name(journal: Journal, entity: int) -> str:
     number = entry_row(journal, entity)
     if number is None:
         return f"entity {entity}"
-    row = journal.row(number)
-    return journal.text(row) or f"{row.member.kind} {entity}"
+    if (text := journal["ref"].item(number)) >= 0 and journal.texts[text]:
+        return str(journal.texts[text])
+    return f"{journal.members[journal['member'].item(number)].kind} {entity}"
+
+
+def rows_between(journal: Journal, op: Op, start: int, stop: int) -> slice:
+    """The part of `journal.rows_of(op)` that lies between two positions."""
+    return slice(journal.count_before(op, start), journal.count_before(op, stop))
 
 
 def present(journal: Journal, position: int, *, departed: bool = False) -> Column:
     """The ENTER rows of the entities in the case at a position, with or without the departed."""
     start = journal.case_start(max(position - 1, 0))
-    entries, exits = (
-        slice(journal.count_before(op, start), journal.count_before(op, position))
-        for op in (Op.ENTER, Op.EXIT)
-    )
+    entries, exits = (rows_between(journal, op, start, position) for op in (Op.ENTER, Op.EXIT))
     rows = journal.rows_of(Op.ENTER)[entries]
     return rows if departed else rows[~np.isin(journal.entered[entries], journal.exited[exits])]
 
 
+def _before(rows: Column, position: int | None) -> Column:
+    return rows if position is None else rows[: rows.searchsorted(np.int32(position))]
+
+
 class History:
-    """The rows of one entity. It keeps up with a growing journal."""
+    """The rows of one entity, filed by member. It keeps up with a growing journal."""
 
     def __init__(self, journal: Journal, entity: int) -> None:
         self._journal = ref(journal)
         self.entity = entity
-        self._rows: Column = np.empty(0, "i8")
+        self._rows = self._clocks = _NO_ROWS
+        self._by_member: dict[int, Column] = {}
+        self._holdings: dict[int, tuple[int, Column, Column]] = {}
+        self._ageing: tuple[int, list[tuple[float, float]]] = (-1, [])
         self._scanned = journal.case_start(entry_row(journal, entity) or 0)
+        # An entity that exits within its case has no row after that case.
+        self._end: float = inf
+        cases, case = journal.rows_of(Op.CASE), journal.case_of(self._scanned)
+        if case < len(cases):
+            exits = rows_between(journal, Op.EXIT, self._scanned, cases[case])
+            self._end = int(cases[case]) if entity in journal.exited[exits] else inf
 
     @property
     def journal(self) -> Journal:
@@ -68,64 +93,121 @@ class History:
         assert journal is not None
         return journal
 
+    def _catch_up(self) -> None:
+        journal = self.journal
+        stop = int(min(len(journal), self._end))
+        if self._scanned >= stop:
+            return
+        rows = rows_of_entity(journal, self.entity, self._scanned, stop)
+        self._scanned = stop
+        if not len(rows):
+            return
+        op = journal["op"][rows]
+        self._rows = np.concatenate([self._rows, rows])
+        self._clocks = np.concatenate([self._clocks, rows[_CLOCK_OPS[op]]])
+        rows = rows[_STATE_OPS[op]]
+        members = journal["member"][rows]
+        rows, counts = rows[members.argsort(kind="stable")], np.bincount(members)
+        start = 0
+        for member in counts.nonzero()[0].tolist():
+            part = rows[start : (start := start + counts.item(member))]
+            known = self._by_member.get(member)
+            self._by_member[member] = part if known is None else np.concatenate([known, part])
+
     def rows(self, position: int | None = None) -> Column:
         """The entity's rows before a position, or all that are recorded."""
-        entities = self.journal["entity"]
-        position = len(entities) if position is None else position
-        if self._scanned < position:
-            found = np.flatnonzero(entities[self._scanned : position] == self.entity)
-            self._rows = np.concatenate([self._rows, found + self._scanned])
-            self._scanned = position
-        return self._rows[: self._rows.searchsorted(position)]
+        self._catch_up()
+        return _before(self._rows, position)
+
+    def clock_rows(self, position: int | None = None) -> Column:
+        """Its ENTER, FIRE, AGE and EXIT rows."""
+        self._catch_up()
+        return _before(self._clocks, position)
 
     def changes(self, member: int, position: int | None = None) -> Column:
-        """The INITIAL, CHANGE, ADD and REMOVE rows of one attribute or link."""
-        rows = self.rows(position)
-        rows = rows[self.journal["member"][rows] == member]
-        op = self.journal["op"][rows]
-        return rows[(op >= Op.CHANGE.value) & (op <= Op.REMOVE.value)]
+        """The rows that set an attribute, link or timer, or schedule, fire or cancel an event."""
+        self._catch_up()
+        return _before(self._by_member.get(member, _NO_ROWS), position)
+
+    def state(self, position: int) -> dict[int, int]:
+        """For each member that has `changes` before a position, the last of them."""
+        self._catch_up()
+        limit = np.int32(position)
+        return {
+            member: rows.item(count - 1)
+            for member, rows in self._by_member.items()
+            if (count := rows.searchsorted(limit))
+        }
 
     def latest(self, position: int) -> dict[int, int]:
-        """For each attribute, link and multilink, the row that gave it its value (`new`)."""
-        rows = self.rows(position)
-        rows = rows[np.isin(self.journal["op"][rows], _VALUE_OPS)][::-1]
-        members, newest = np.unique(self.journal["member"][rows], return_index=True)
-        return dict(zip(members.tolist(), rows[newest].tolist(), strict=True))
+        """For each attribute and link, the row that gave it its value; a multilink's first row."""
+        members = self.journal.members
+        return {
+            member: self._by_member[member].item(0) if role is Role.MULTILINK else row
+            for member, row in self.state(position).items()
+            if (role := members[member].role) in (Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
+        }
 
     def linked(self, member: int, position: int) -> list[int]:
         """The entities that a link or multilink holds, the latter in slot order."""
-        journal, rows = self.journal, self.changes(member, position)
+        journal = self.journal
         if journal.members[member].role is Role.LINK:
-            return [int(value) for value in journal["new"][rows[-1:]] if value > NO_ENTITY]
-        slots: dict[int, float] = {}
-        columns = (journal[name][rows].tolist() for name in ("op", "old", "new"))
-        for op, slot, other in zip(*columns, strict=True):
-            if op == Op.ADD:
-                slots[int(other)] = slot
-            elif op == Op.REMOVE:
-                slots.pop(int(other), None)
-        return sorted(slots, key=slots.__getitem__)
+            values = journal["new"][self.changes(member, position)[-1:]]
+            return [int(value) for value in values if value > NO_ENTITY]
+        return [int(entity) for entity in self.held(member, position).tolist()]
+
+    def held(self, member: int, position: int) -> Column:
+        """`linked` for a multilink, as a column. Short moves are walked, so it can be large."""
+        journal, rows = self.journal, self.changes(member)
+        count = len(_before(rows, position))
+        done, slots, held = self._holdings.get(member, (0, np.empty(0), np.empty(0)))
+        between = rows[done:count] if count > done else rows[count:done][::-1]
+        # Without slots, as in some files, the order is that of adding, which cannot be undone.
+        if len(between) > 32 or np.isnan(journal["old"][between]).any():
+            rows = rows[:count][::-1]
+            rows = rows[np.unique(journal["new"][rows], return_index=True)[1]]
+            rows = rows[journal["op"][rows] == Op.ADD.value]
+            rows = rows[np.lexsort([rows, journal["old"][rows]])]
+            slots, held = journal["old"][rows], journal["new"][rows]
+        else:
+            for row in map(journal.row, between):
+                slots, held = slots[held != row.new], held[held != row.new]
+                if row.op is (Op.ADD if count > done else Op.REMOVE):
+                    place = slots.searchsorted(row.old)
+                    slots, held = np.insert(slots, place, row.old), np.insert(held, place, row.new)
+        self._holdings[member] = (count, slots, held)
+        return held
 
     def clock(self, position: int) -> tuple[float, float]:
         """The entity's own time and age. Ageing that no row records is derived."""
-        journal, rows = self.journal, self.rows(position)
-        rows = rows[np.isin(journal["op"][rows], _CLOCK_OPS)]
+        journal, rows = self.journal, self.clock_rows(position)
         if not len(rows):
             return nan, nan
         last = journal.row(rows[-1])
-        time, age = last.new, last.old
         if journal.info.just_in_time or last.op is Op.EXIT:
-            return time, age
-        # Everyone ages before each event, and age collects the rounding of each advance.
-        fired = journal.rows_of(Op.FIRE)
-        since = fired[journal.step_of(last.number) : journal.count_before(Op.FIRE, position)]
-        times = np.maximum.accumulate(np.append(time, journal["new"][since]))
-        if times[0] == -inf:
-            return float(times[-1]), nan
-        advances, anchor = np.diff(times), journal.info.time_anchor
-        if anchor:
-            advances = np.where(advances < anchor, (advances + anchor) - anchor, advances)
-        return float(times[-1]), float(np.add.accumulate(np.append(age, advances))[-1])
+            return last.new, last.old
+        fired = journal.rows_of(Op.FIRE)[rows_between(journal, Op.FIRE, last.number + 1, position)]
+        if self._ageing[0] != last.number:
+            self._ageing = (last.number, [(last.new, last.old)])
+        marks, whole = self._ageing[1], len(fired) // _AGEING_STRIDE
+        for start in range(
+            (len(marks) - 1) * _AGEING_STRIDE, whole * _AGEING_STRIDE, _AGEING_STRIDE
+        ):
+            marks.append(_aged(journal, *marks[-1], fired[start : start + _AGEING_STRIDE]))
+        return _aged(journal, *marks[whole], fired[whole * _AGEING_STRIDE :])
+
+
+def _aged(journal: Journal, time: float, age: float, fired: Column) -> tuple[float, float]:
+    """Everyone ages before each event, and age collects the rounding of each advance."""
+    if not len(fired):
+        return time, age
+    times = np.maximum.accumulate(np.append(time, journal["new"][fired]))
+    if time == -inf:
+        return float(times[-1]), nan
+    advances, anchor = np.diff(times), journal.info.time_anchor
+    if anchor:
+        advances = np.where(advances < anchor, (advances + anchor) - anchor, advances)
+    return float(times[-1]), float(np.add.accumulate(np.append(age, advances))[-1])
 
 
 def history(journal: Journal, entity: int) -> History:

@@ -1,0 +1,217 @@
+"""What happened, as a tree: event, attribute old → new, event dirtied, time old → new.
+
+A journal is a sequence of *sections*: a case's set-up, a step, a what-if or a case's end. Each is
+the root of a tree whose children are found when they are asked for, a bounded number at a time.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from omptrace.core.journal import NO_ROW, Flag, Journal, Op
+from omptrace.core.journal.schema import Column
+from omptrace.core.journal.store import Growing
+from omptrace.core.replay.describe import describe
+
+HEADINGS = (Op.CASE, Op.FIRE, Op.END, Op.INTERVENE)
+PAGE = 20_000  # Rows. A longer section is cut into pages, and causes are followed within each.
+FAN = 50  # A longer list of children is folded into groups.
+_SHOWN_FIRST = 12
+
+
+@dataclass(eq=False)
+class Node:
+    """A journal row, or a group of nodes with a `label`."""
+
+    row: int  # For a group, its first row.
+    find_children: Callable[[], list["Node"]] | None = None
+    label: str = ""
+    dirtied: int = NO_ROW  # On a SCHEDULE row: the DIRTY row whose place it took.
+    holds: Callable[[int], bool] = field(default=lambda row: False, repr=False)  # At any depth.
+
+    @cached_property
+    def children(self) -> list["Node"]:
+        return self.find_children() if self.find_children else []
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, "Node"]]:
+        """This node and all under it, each with its depth, in reading order."""
+        stack = [(depth, self)]
+        while stack:
+            depth, node = stack.pop()
+            yield depth, node
+            stack += [(depth + 1, child) for child in reversed(node.children)]
+
+
+def node_text(journal: Journal, node: Node) -> str:
+    return node.label or describe(journal, node.row)
+
+
+def step_tree(journal: Journal, step: int, *, hidden: bool = False) -> Node:
+    """The whole tree of one step; step 0 is the first set-up."""
+    sections = Sections(journal)
+    index = sections.count(journal.fire_row(step) + 1) - 1 if step else 0
+    return section_tree(journal, *sections.span(index, len(journal)), hidden=hidden)
+
+
+class Sections:
+    """Where each section starts. It keeps up with a growing journal."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._starts = Growing("i4")
+        self._seen = 0
+
+    @property
+    def starts(self) -> Column:
+        journal = self.journal
+        if self._seen < len(journal):
+            found = [journal.rows_of(op)[journal.count_before(op, self._seen) :] for op in HEADINGS]
+            if not self._seen and journal["op"][0] not in HEADINGS:
+                found.append(np.zeros(1, "i4"))
+            self._starts.extend(np.sort(np.concatenate(found), kind="stable"))
+            self._seen = len(journal)
+        return self._starts.values
+
+    def count(self, position: int) -> int:
+        """How many sections have begun at a position."""
+        return int(self.starts.searchsorted(np.int32(position)))
+
+    def span(self, index: int, position: int) -> tuple[int, int]:
+        """The rows of a section that have happened at a position."""
+        starts = self.starts
+        stop = starts.item(index + 1) if index + 1 < len(starts) else position
+        return starts.item(index), min(stop, position)
+
+
+def section_tree(journal: Journal, start: int, stop: int, *, hidden: bool = False) -> Node:
+    """The tree of a section's rows. `hidden` keeps the changes of om_ attributes."""
+    headed = journal["op"].item(start) in HEADINGS
+    first = start + headed
+
+    def pages(low: int, high: int) -> list[Node]:
+        if high - low <= PAGE:
+            return _Page(journal, low, high, hidden).children(NO_ROW)
+        size = PAGE
+        while size * FAN < high - low:
+            size *= FAN
+        return [part(at, min(at + size, high)) for at in range(low, high, size)]
+
+    def part(low: int, high: int) -> Node:
+        label = f"operations {low - first + 1:,} to {high - first:,}"
+        return Node(low, partial(pages, low, high), label, holds=range(low, high).__contains__)
+
+    children = partial(pages, first, stop) if first < stop else None
+    label = "" if headed else "Before the first event"
+    return Node(start, children, label, holds=range(first, stop).__contains__)
+
+
+class _Page:
+    """The parent of each of some rows. Inside, rows are counted from `start`."""
+
+    def __init__(self, journal: Journal, start: int, stop: int, hidden: bool) -> None:
+        self.start, self.op = start, journal["op"][start:stop]
+        op, index = self.op, np.arange(stop - start)
+        cause = journal["cause"][start:stop] - start
+        # One more than there are rows, so that the parent of NO_ROW is NO_ROW.
+        parent = np.append(np.where((cause >= 0) & (cause < index), cause, NO_ROW), NO_ROW)
+        self._adopt_initial_values(journal["entity"][start:stop], parent)
+        self._adopt_draws(journal["flags"][start:stop], parent)
+
+        # A recalculation takes the place of the row that asked for it.
+        timed = np.flatnonzero((op == Op.SCHEDULE.value) & (parent[:-1] >= 0))
+        timed = timed[op[parent[timed]] == Op.DIRTY.value]
+        dirty, first = np.unique(parent[timed], return_index=True)
+        timed, place = timed[first], index.copy()
+        place[timed], parent[timed] = dirty, parent[dirty]
+        stand_in = np.append(index, NO_ROW)
+        stand_in[dirty] = timed
+        parent = stand_in[parent]
+        shown = np.ones(len(parent), bool)
+        shown[dirty] = False
+
+        if not hidden:
+            members = journal["member"][start:stop]
+            secret = [m for m in np.unique(members).tolist() if journal.members[m].hidden]
+            folded = np.isin(members, secret) & ((op == Op.CHANGE.value) | (op == Op.INITIAL.value))
+            reasons = parent[:-1][(op == Op.DIRTY.value) | (op == Op.SCHEDULE.value)]
+            folded[reasons[reasons >= 0]] = False  # It explains a recalculation, so it stays.
+            shown[:-1] &= ~folded
+            while not (seen := shown[parent]).all():
+                parent = np.where(seen, parent, parent[parent])
+
+        rows = np.flatnonzero(shown[:-1])
+        self.parent, self.place, self.stand_in = parent, place, stand_in
+        self.order = rows[np.lexsort([place[rows], parent[rows]])]
+        self.ends = np.bincount(parent[rows] + 1, minlength=len(parent)).cumsum()
+
+    def _adopt_initial_values(self, entity: Column, parent: Column) -> None:
+        """A file gives no causes, but initial values follow their entry."""
+        initial = np.flatnonzero((self.op == Op.INITIAL.value) & (parent[:-1] == NO_ROW))
+        entries = np.flatnonzero(self.op == Op.ENTER.value)
+        if len(initial) and len(entries):
+            entry = entries[np.maximum(entries.searchsorted(initial) - 1, 0)]
+            ours = (entry < initial) & (entity[entry] == entity[initial])
+            parent[initial[ours]] = entry[ours]
+
+    def _adopt_draws(self, flags: Column, parent: Column) -> None:
+        """What a time function did is recorded before its result, and shown under it."""
+        inside = np.append(flags & Flag.CALCULATING.value != 0, False)
+        rows = np.flatnonzero(inside & ~inside[parent])
+        results = np.flatnonzero(self.op == Op.SCHEDULE.value)
+        if len(rows) and len(results):
+            result = results[np.minimum(results.searchsorted(rows), len(results) - 1)]
+            ours = (result > rows) & (parent[result] < rows)
+            parent[rows[ours]] = result[ours]
+
+    def children(self, parent: int) -> list[Node]:
+        rows = self.order[self.ends[parent] if parent >= 0 else 0 : self.ends[parent + 1]]
+        initial = self.op[rows] == Op.INITIAL.value
+        nodes = []
+        if (count := int(initial.sum())) > 1:
+            nodes, rows = [self._group(rows[initial], f"{count:,} initial values")], rows[~initial]
+        if len(rows) <= FAN:
+            return nodes + self._nodes(rows)
+        # An error or a loop is the last row, and must not be buried.
+        middle = rows[_SHOWN_FIRST:-1]
+        more = self._group(middle, f"{len(middle):,} more")
+        return [*nodes, *self._nodes(rows[:_SHOWN_FIRST]), more, *self._nodes(rows[-1:])]
+
+    def _nodes(self, rows: Column) -> list[Node]:
+        if len(rows) <= FAN:
+            return [self._node(row) for row in rows.tolist()]
+        size = FAN
+        while size * FAN < len(rows):
+            size *= FAN
+        return [
+            self._group(rows[at : at + size], f"{at + 1:,} to {min(at + size, len(rows)):,}")
+            for at in range(0, len(rows), size)
+        ]
+
+    def _node(self, row: int) -> Node:
+        has_children = self.ends.item(row + 1) > self.ends.item(row)
+        place = self.place.item(row)
+        return Node(
+            self.start + row,
+            partial(self.children, row) if has_children else None,
+            dirtied=NO_ROW if place == row else self.start + place,
+            holds=lambda other: row in self._lineage(other)[1:],
+        )
+
+    def _group(self, rows: Column, label: str) -> Node:
+        return Node(
+            self.start + rows.item(0),
+            partial(self._nodes, rows),
+            label,
+            holds=lambda other: any(row in rows for row in self._lineage(other)),
+        )
+
+    def _lineage(self, number: int) -> list[int]:
+        """A journal row and its ancestors."""
+        row, found = number - self.start, []
+        row = self.stand_in.item(row) if 0 <= row < len(self.op) else NO_ROW
+        while row != NO_ROW:
+            found.append(row)
+            row = self.parent.item(row)
+        return found
