@@ -14,10 +14,10 @@ from omptrace.cli.arguments import (
     model_prints_aside,
     run_options,
 )
-from omptrace.cli.recording import Ini, StyleOption, Tally, save
+from omptrace.cli.recording import IniOption, Recording, StyleOption
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import ModelError
-from omptrace.debugger.loading import start_run
+from omptrace.debugger.loading import locate, start_run
 
 
 def command(
@@ -27,7 +27,7 @@ def command(
         typer.Option("--output", "-o", help="The trace to write: .parquet, .csv or .txt."),
     ] = None,
     style: StyleOption = None,
-    ini: Ini = None,
+    ini: IniOption = None,
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
@@ -39,15 +39,16 @@ def command(
     ] = None,
 ) -> None:
     """Run a model and record its trace. Without -o, only print a summary."""
+    options = run_options(settings, scenario, ties)
+    recording = Recording(locate(model), output, style, ini)
     options = replace(
-        run_options(settings, scenario, ties),
+        options,
+        settings=(recording.ini.parameters if recording.ini else {}) | options.settings,
         loop_limit=loop_limit,
         output_folder=str(output_folder) if output_folder else None,
     )
-    tally = Tally()
     with model_prints_aside():
-        chunks = tally.watch(start_run(model, options).chunks())
-        save(chunks, output, style, ini)
-    print(tally.summary(output))
-    if tally.failure:
-        raise ModelError(tally.failure)
+        recording.save(start_run(model, options).chunks())
+    print(recording.summary())
+    if recording.failure:
+        raise ModelError(recording.failure)

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from omptrace.core.formats.printing.messages import Form, Message, new_case, note
-from omptrace.core.formats.printing.names import Names
+from omptrace.core.formats.printing.names import BUILT_IN_ATTRIBUTES, Names
+from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Flag, Op, Role, RunInfo
 
 _BATCH = 4096
@@ -47,10 +48,10 @@ class _Entry(NamedTuple):
 
 
 class LiveMessages:
-    def __init__(self, *, ageing: bool = True) -> None:
+    def __init__(self, texts: TextSpool, *, ageing: bool = True) -> None:
         """Without `ageing`, entities that no row ages keep their age, which saves much time."""
         self._names = Names()
-        self._texts: list[str] = []
+        self._texts = texts
         self._info = RunInfo()
         self._shows_ageing = ageing
         self._blocks = False
@@ -102,6 +103,8 @@ class LiveMessages:
                         yield self._out
                         self._out = []
             start += len(chunk)
+            yield self._out
+            self._out = []
         self._close_before(_SCHEDULE, 0, 0, -1)
         yield self._out
 
@@ -109,7 +112,7 @@ class LiveMessages:
         self._info = chunk.info or self._info
         self._blocks = self._info.ordering.startswith("simevents")
         self._names.extend(chunk.members)
-        self._texts += chunk.texts
+        self._texts.extend(chunk.texts)
 
     # Scopes.
 
@@ -126,10 +129,9 @@ class LiveMessages:
         while scopes and (cause < scopes[-1].row or calculating > scopes[-1].calculating):
             scopes.pop().close()
         if self._ageing_row is not None and not scopes:
-            if op == _AGE and cause == self._ageing_row and entity in self._unaged:
-                if not calculating:
-                    return
-            self._end_ageing()
+            goes_on = op == _AGE and cause == self._ageing_row and entity in self._unaged
+            if calculating or not goes_on:
+                self._end_ageing()
 
     def _begin_ageing(self, row: int, time: float, unaged: dict[int, _Entity]) -> None:
         self._ageing_row, self._ageing_to, self._unaged = row, time, unaged
@@ -171,11 +173,11 @@ class LiveMessages:
         self._out.append((Form.ENTER, *head, "", 0.0, None))
         starts: dict[str, Message] = {}
         if not self._blocks:
-            built_in = {"age": entity.age, "time": entity.time, "entity_id": number}
-            built_in["case_seed"] = self._case[1]
-            if self._info.case_based:
-                built_in["case_id"] = self._case[0]
-            starts = {n: (Form.ATTRIBUTE_START, *head, n, v, None) for n, v in built_in.items()}
+            values = (entity.age, entity.time, number, self._case[1], self._case[0])
+            for name, value in zip(BUILT_IN_ATTRIBUTES, values, strict=True):
+                starts[name] = (Form.ATTRIBUTE_START, *head, name, value, None)
+            if not self._info.case_based:
+                del starts["case_id"]
         for member, value in entry.values.items():
             name, role = self._names.members[member].name, self._names.members[member].role
             if role is Role.MULTILINK:
@@ -321,7 +323,7 @@ class LiveMessages:
         self._scopes.append(_Scope(row, 0, lambda: self._out.extend(later)))
 
     def _on_note(self, _r: int, _f: int, _m: int, _e: int, text: int, _o: float, _n: float) -> None:
-        self._out.append(note(self._texts[text] if text >= 0 else ""))
+        self._out.append(note(self._texts[text]))
 
     def _on_end(self, row: int, _f: int, _m: int, _e: int, _t: int, _o: float, _n: float) -> None:
         if not self._blocks and not self._info.case_based and isfinite(self._info.end_time):

@@ -3,6 +3,8 @@
 from omptrace.core.journal import Member, Role
 from omptrace.core.journal.schema import NO_MEMBER
 
+BUILT_IN_ATTRIBUTES = ("age", "time", "entity_id", "case_seed", "case_id")
+
 
 class Names:
     """Each list is indexed by member. Occurrences and calculations are for the modgen style."""
@@ -20,13 +22,9 @@ class Names:
             self._number_timers()
 
     def shown_at_entry(self, number: int) -> bool:
-        """OpenM++ leaves out derived attributes, but not the conditions that it adds itself."""
+        """OpenM++ leaves out hidden attributes, except the filters of entity sets."""
         member = self.members[number]
-        return (
-            not member.hidden
-            or member.name.startswith("om_aia_")
-            or member.name.endswith("_filter")
-        )
+        return not member.hidden or member.name.endswith("_filter")
 
     def _number_timers(self) -> None:
         timers = [(m.name.lower(), n) for n, m in enumerate(self.members) if m.role is Role.TIMER]

@@ -1,4 +1,4 @@
-"""OpenM++'s [EventTrace] options, and how to read them from an ini file."""
+"""OpenM++'s [EventTrace] options."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -40,3 +40,4 @@ class TraceOptions:
     selected_tables: frozenset[str] = frozenset()
     name_column_width: int = 40
     maximum_lines: int | None = None
+    default_style: Style = Style.READABLE  # For a file whose name does not end in .csv.

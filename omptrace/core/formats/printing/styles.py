@@ -1,9 +1,11 @@
 """The text of a message in each of OpenM++'s three styles."""
 
 from collections.abc import Iterable
+from math import inf
 
 from omptrace.core.formats.printing.messages import Form, Message
-from omptrace.core.formats.printing.options import TraceOptions
+from omptrace.core.formats.printing.options import Style, TraceOptions
+from omptrace.core.formats.printing.selection import Selection
 
 LIMIT_LINE = "Maximum lines exceeded, increase using EventTrace.MaximumLines\n"
 
@@ -64,36 +66,45 @@ def _quoted(text: str) -> str:
 
 
 class Printer:
-    """Numbers the lines of the csv and readable styles, and stops at the line limit."""
+    """Selects and numbers lines, and stops at the line limit."""
 
     header = ""
 
     def __init__(self, options: TraceOptions) -> None:
         self.options = options
-        self.left = float("inf") if options.maximum_lines is None else options.maximum_lines
+        self.selection = Selection(options)
+        self.limit = inf if options.maximum_lines is None else options.maximum_lines
         self.line = 0
         self.seed = 0.0
         self.cut = False
 
     def text(self, messages: Iterable[Message]) -> str:
-        lines, hides_unchanged = [], not self.options.show_queued_unchanged
-        for message in messages:
+        lines, selection = [], self.selection
+        takes_all, hides_unchanged = selection.takes_all, not self.options.show_queued_unchanged
+        for message in selection.following_links(messages):
             form = message[0]
             if form is _NOTE:
                 lines.append(message[7] + "\n")
             elif form is _CASE:
                 self.seed = message[6]
-            elif self.line < self.left:
+            elif self.line >= self.limit:
+                if not self.cut:
+                    self.cut = True
+                    lines.append(LIMIT_LINE)
+            elif takes_all or selection.accepts(message, self.seed):
                 if not self.line and self.header:
                     lines.append(self.header)
-                    self.left -= 1
-                self.line += 1
+                    self.limit -= 1
+                self.line += 1  # Also for a line that is hidden for being unchanged.
                 if not (hides_unchanged and form is _QUEUED and message[6] == message[7][0]):
                     lines.append(self.row(message))
-            elif not self.cut:
-                self.cut = True
-                lines.append(LIMIT_LINE)
         return "".join(lines)
+
+    def warnings(self) -> list[str]:
+        if self.cut:
+            lines = self.options.maximum_lines
+            return [f"The trace is cut off by [EventTrace] MaximumLines = {lines}."]
+        return [] if self.line else ["The trace has no rows."]
 
     def row(self, message: Message) -> str:
         raise NotImplementedError
@@ -137,6 +148,20 @@ class ReadablePrinter(Printer):
 
 
 class ModgenPrinter(Printer):
+    """It has only occurrences and calculations, and heeds no option but the line limit."""
+
+    def __init__(self, options: TraceOptions) -> None:
+        super().__init__(
+            TraceOptions(
+                show_queued_self_scheduling_events=False,
+                show_enter_simulation=False,
+                show_exit_simulation=False,
+                show_attributes=False,
+                show_table_increments=False,
+                maximum_lines=options.maximum_lines,
+            )
+        )
+
     def row(self, message: Message) -> str:
         form, _, kind, _, entity, _, time, detail = message
         what = detail[1] if form is _QUEUED else detail
@@ -144,3 +169,6 @@ class ModgenPrinter(Printer):
             f"{kind} - actor_id={entity} - case_seed={self.seed:.0f} -  : "
             f"event={what} - time={time:.15f}\n"
         )
+
+
+PRINTERS = {Style.CSV: CsvPrinter, Style.READABLE: ReadablePrinter, Style.MODGEN: ModgenPrinter}

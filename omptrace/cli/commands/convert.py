@@ -1,0 +1,26 @@
+"""omptrace convert: write a trace in another format."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from omptrace.cli.recording import IniOption, Recording, StyleOption
+from omptrace.core.errors import InputError
+from omptrace.debugger.loading import is_model, locate, open_chunks
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A trace file in any format.")],
+    output: Annotated[
+        Path, typer.Argument(metavar="OUT", help="The trace to write: .parquet, .csv or .txt.")
+    ],
+    style: StyleOption = None,
+    ini: IniOption = None,
+) -> None:
+    """Convert a trace file to the native format or one of OpenM++'s styles."""
+    if is_model(source):
+        raise InputError(f"{source} is a model. `omptrace run {source} -o {output}` records it.")
+    recording = Recording(locate(source), output, style, ini)
+    recording.save(open_chunks(source))
+    print(recording.summary())

@@ -1,0 +1,156 @@
+"""Reads a native file, trusting nothing in it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from omptrace.core.errors import InputError
+from omptrace.core.formats.native import layout
+from omptrace.core.formats.native.checks import check_header, check_rows
+from omptrace.core.formats.native.header import VERSION, VERSION_KEY, Header, from_metadata
+from omptrace.core.journal import Chunk, Op, Status
+from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, ROW, Column
+
+_UNFINISHED = "The run had not ended when this trace was saved."
+
+
+def read_native(path: Path, steps: int | None = None) -> Iterator[Chunk]:
+    """Read to the end, or until at least `steps` steps are whole."""
+    try:
+        with (
+            pa.OSFile(str(path)) as source,
+            pq.ParquetFile(source, page_checksum_verification=True) as file,
+        ):
+            header = _header(file, path)
+            fired = 0
+            for chunk in _chunks(file, header):
+                yield chunk
+                fired += int(np.count_nonzero(chunk.columns["op"] == Op.FIRE.value))
+                if steps is not None and fired > steps:
+                    return
+    except (pa.ArrowException, OSError, ValueError) as error:
+        if isinstance(error, FileNotFoundError | PermissionError):
+            raise InputError(f"Cannot read {path}: it is missing or locked.") from error
+        reason = "".join(filter(str.isprintable, str(error).partition("\n")[0]))[:200].rstrip(".")
+        raise InputError(f"{path} is damaged or cut off: {reason}.") from error
+
+
+def _header(file: Any, path: Path) -> Header:
+    metadata = file.metadata.metadata or {}
+    if VERSION_KEY not in metadata:
+        raise InputError(
+            f"{path} is a Parquet file, but not an omptrace trace: it has no format version. "
+            "Saving a trace again from another program drops that."
+        )
+    version = int(metadata[VERSION_KEY])
+    if version > VERSION:
+        raise InputError(
+            f"{path} is in trace format version {version}, and this omptrace reads up to "
+            f"version {VERSION}. Install a newer omptrace."
+        )
+    header = from_metadata(metadata)
+    check_header(header)
+    if not file.schema_arrow.equals(layout.SCHEMA):
+        raise ValueError("its columns are not those of a trace")
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    if sum(group.num_rows for group in groups) != header.rows:
+        raise ValueError(f"it does not hold the {header.rows:,} rows that its header counts")
+    for group in groups:
+        if not 0 < group.num_rows <= layout.MOST_GROUP_ROWS:
+            raise ValueError(f"a row group must have 1 to {layout.MOST_GROUP_ROWS:,} rows")
+        if group.total_byte_size > layout.MOST_GROUP_BYTES:
+            raise ValueError(f"a row group is larger than {layout.MOST_GROUP_BYTES >> 20:,} MB")
+    return header
+
+
+def _chunks(file: Any, header: Header) -> Iterator[Chunk]:
+    info, status = header.run, header.status
+    if status in (Status.RUNNING, Status.LOOP):  # A file cannot be continued.
+        info, status = replace(info, notes=(*info.notes, _UNFINISHED)), Status.FINISHED
+    empty = {name: np.empty(0, ROW[name]) for name in ROW.names or ()}
+    chunk = Chunk(empty, header.members, [], header.sites, info, status)
+    if not header.rows:
+        yield chunk
+    rows = _Rows(header)
+    for number in range(file.num_row_groups):
+        table = file.read_row_group(number, ["op", *layout.NUMBERS, *header.optional_columns])
+        if len(table) != file.metadata.row_group(number).num_rows:
+            raise ValueError("rows are missing")
+        chunk.columns, chunk.texts = rows.take(table)
+        chunk.progress = rows.count / header.rows
+        chunk.status = status if rows.count == header.rows else Status.RUNNING
+        yield chunk
+        chunk = Chunk(empty)
+
+
+class _Rows:
+    """Turns consecutive Arrow tables into journal columns and texts."""
+
+    def __init__(self, header: Header) -> None:
+        self.count = 0
+        self._header = header
+        self._members = [NO_MEMBER, *header.members]
+        self._text_count = 0
+        self._text_numbers: dict[str, int] = {}
+        self._new_texts: list[str] = []
+
+    def take(self, table: Any) -> tuple[dict[str, Column], list[str]]:
+        arrays = {name: _whole(table[name]) for name in table.column_names}
+        columns = {name: layout.to_numpy(arrays[name], ROW[name]) for name in layout.NUMBERS}
+        names = arrays["op"].dictionary.to_pylist()
+        if unknown := set(names) - set(layout.OP_NAMES):
+            raise ValueError(f"it has rows of the unknown kind {unknown.pop()!r}")
+        ops = np.array([layout.OP_NAMES.index(name) for name in names], "u1")
+        columns["op"] = ops.take(layout.to_numpy(arrays["op"].indices, "i4"))
+        for name, source in layout.OPTIONAL.items():
+            if name in arrays:
+                dtype, filler = OPTIONAL_COLUMNS[source]
+                columns[source] = values = layout.to_numpy(arrays[name], dtype)
+                if arrays[name].null_count:
+                    known = layout.valid_rows(arrays[name])
+                    columns[source] = np.full(len(values), filler, dtype)
+                    columns[source][known] = values[known]
+        check_rows(columns, self.count, self._members, len(self._header.sites))
+        self._put_texts_back(columns, arrays)
+        self.count += len(table)
+        texts, self._new_texts = self._new_texts, []
+        return columns, texts
+
+    def _put_texts_back(self, columns: dict[str, Column], arrays: dict[str, Any]) -> None:
+        value_rows = layout.text_value_rows(self._members, columns)
+        for name, side in (("old_text", "old"), ("text", "new")):
+            if not np.isnan(columns[side][value_rows]).all():
+                raise ValueError("a text attribute holds a number")
+            if name not in arrays or arrays[name].null_count == len(arrays[name]):
+                continue
+            rows, levels = layout.valid_rows(arrays[name]), arrays[name].dictionary.to_pylist()
+            numbers = np.array([self._number(text) for text in levels])
+            numbers = numbers[layout.to_numpy(arrays[name].indices, "i4")[rows]]
+            targets = {side: np.isin(rows, value_rows)}
+            if name == "text":
+                targets["ref"] = layout.REF_IS_TEXT[columns["op"][rows]]
+            for target, chosen in targets.items():
+                if chosen.any():
+                    columns[target] = columns[target].copy()
+                    columns[target][rows[chosen]] = numbers[chosen]
+
+    def _number(self, text: str) -> int:
+        if text not in self._text_numbers:
+            if len(self._text_numbers) > 100_000:  # Keeps memory flat when every text differs.
+                self._text_numbers.clear()
+            self._text_numbers[text] = self._text_count
+            self._text_count += 1
+            self._new_texts.append(text)
+        return self._text_numbers[text]
+
+
+def _whole(column: Any) -> Any:
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        array.validate(full=True)
+    return array

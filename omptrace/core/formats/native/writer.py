@@ -1,0 +1,155 @@
+"""Writes a native file. A second thread encodes one row group while the next is recorded."""
+
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from math import inf, nan
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from omptrace.core.formats.native import layout
+from omptrace.core.formats.native.header import VERSION, VERSION_KEY, Header, to_metadata
+from omptrace.core.formats.spool import TextSpool
+from omptrace.core.journal import NO_ROW, Chunk, Op
+from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, Column
+
+Columns = dict[str, Column]
+_FEW_VALUES = ["op", "kind", "name", "member", "flags", "text", "old_text"]
+_RISING = ["case", "step", "entity", "cause", "ref", "line"]
+
+
+def writing_native(chunks: Iterable[Chunk], file: BinaryIO) -> Generator[None, None, None]:
+    """Write the file, pausing after each row group."""
+    with (
+        TextSpool() as texts,
+        pq.ParquetWriter(
+            file,
+            layout.SCHEMA.with_metadata({VERSION_KEY: str(VERSION)}),
+            compression="snappy",
+            use_dictionary=_FEW_VALUES,
+            column_encoding=dict.fromkeys(_RISING, "DELTA_BINARY_PACKED"),
+            write_statistics=["case", "step"],
+            write_page_checksum=True,
+        ) as writer,
+        ThreadPoolExecutor(1) as encoder,
+    ):
+        tables = _Tables(texts)
+        writing: Future[None] | None = None
+        for columns in _groups(tables.noted(chunks)):
+            table = tables.table(columns)
+            if writing:
+                writing.result()
+            writing = encoder.submit(writer.write_table, table, layout.MOST_GROUP_ROWS)
+            yield
+        if writing:
+            writing.result()
+        writer.add_key_value_metadata(to_metadata(tables.header))
+
+
+def _groups(parts: Iterable[Columns]) -> Iterator[Columns]:
+    """Regroup rows so that a group ends between steps, unless one step is too large for that."""
+    waiting: list[Columns] = []
+    count = 0
+    for part in parts:
+        for start in range(0, len(part["op"]), layout.GROUP_ROWS):
+            rows = {name: part[name][start : start + layout.GROUP_ROWS] for name in part}
+            waiting.append(rows)
+            count += len(rows["op"])
+            if count < layout.GROUP_ROWS:
+                continue
+            fired = np.flatnonzero(rows["op"] == Op.FIRE.value)
+            if len(fired) or count > layout.MOST_GROUP_ROWS - layout.GROUP_ROWS:
+                cut = fired[-1] if len(fired) else len(rows["op"])
+                waiting[-1] = {name: rows[name][:cut] for name in rows}
+                yield _joined(waiting)
+                waiting = [{name: rows[name][cut:] for name in rows}]
+                count = len(waiting[0]["op"])
+    if count:
+        yield _joined(waiting)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    def values(part: Columns, name: str) -> Column:
+        if name in part:
+            return part[name]
+        dtype, filler = OPTIONAL_COLUMNS[name]
+        return np.full(len(part["op"]), filler, dtype)
+
+    names = {name for part in parts for name in part}
+    return {name: np.concatenate([values(part, name) for part in parts]) for name in names}
+
+
+class _Tables:
+    """Makes Arrow tables of consecutive groups of rows, and gathers the header."""
+
+    def __init__(self, texts: TextSpool) -> None:
+        self.header = Header()
+        self._texts = texts
+        self._case, self._step, self._time = 0, 0, -inf
+
+    def noted(self, chunks: Iterable[Chunk]) -> Iterator[Columns]:
+        header = self.header
+        for chunk in chunks:
+            header.rows += len(chunk)
+            header.status, header.run = chunk.status, chunk.info or header.run
+            header.members += chunk.members
+            header.sites += chunk.sites
+            self._texts.extend(chunk.texts)
+            yield chunk.columns
+
+    def table(self, columns: Columns) -> Any:
+        members, member = [NO_MEMBER, *self.header.members], columns["member"].astype("i8")
+        arrays = self._positions(columns)
+        arrays["op"] = layout.to_names(columns["op"], layout.OP_NAMES)
+        for field in ("kind", "name"):
+            names = [getattr(known, field) for known in members]
+            levels = {name: level for level, name in enumerate(dict.fromkeys(names))}
+            codes = np.array([levels[name] for name in names], "i4")
+            arrays[field] = layout.to_names(codes.take(member), list(levels))
+        arrays |= self._take_texts(columns, layout.text_value_rows(members, columns))
+        sources = {name: name for name in layout.NUMBERS} | layout.OPTIONAL
+        for name, source in sources.items():
+            if source in columns:
+                dtype = layout.SCHEMA.field(name).type.to_pandas_dtype()
+                arrays[name] = layout.to_arrow(columns[source].astype(dtype, copy=False))
+        optional = self.header.optional_columns
+        optional += sorted(
+            arrays.keys() - {*optional} & {n.name for n in layout.SCHEMA if n.nullable}
+        )
+        for field in layout.SCHEMA:
+            if field.name not in arrays:
+                arrays[field.name] = pa.nulls(len(member), field.type)
+        return pa.Table.from_arrays([arrays[n] for n in layout.SCHEMA.names], schema=layout.SCHEMA)
+
+    def _positions(self, columns: Columns) -> dict[str, Any]:
+        """The columns that are there only for other programs. Each changes at few rows."""
+        op = columns["op"]
+        marks = np.flatnonzero(op <= Op.FIRE.value)
+        fired = op[marks] == Op.FIRE.value
+        cases = np.cumsum(np.append(self._case, ~fired), dtype="i4")
+        steps = np.cumsum(np.append(self._step, fired), dtype="i4")
+        times = np.append(self._time, np.where(fired, columns["new"][marks], -inf))
+        self._case, self._step, self._time = cases[-1], steps[-1], times[-1]
+        lengths = np.diff(marks, prepend=0, append=len(op))
+        named = {"case": cases, "step": steps, "time": times}
+        return {name: layout.to_arrow(values.repeat(lengths)) for name, values in named.items()}
+
+    def _take_texts(self, columns: Columns, value_rows: Column) -> dict[str, Any]:
+        """Move texts into columns of their own, and blank the numbers that stood for them."""
+        ref, old, new = columns["ref"], columns["old"], columns["new"]
+        ref_rows = np.flatnonzero(layout.REF_IS_TEXT.take(columns["op"]) & (ref >= 0))
+        old_rows, new_rows = (value_rows[side[value_rows] >= 0] for side in (old, new))
+        arrays = {}
+        for name, rows, numbers in (
+            ("text", np.append(ref_rows, new_rows), np.append(ref[ref_rows], new[new_rows])),
+            ("old_text", old_rows, old[old_rows]),
+        ):
+            if len(rows):
+                used, levels = np.unique(numbers.astype("i8"), return_inverse=True)
+                codes, valid = np.zeros(len(ref), "i4"), np.zeros(len(ref), bool)
+                codes[rows], valid[rows] = levels, True
+                arrays[name] = layout.to_names(codes, [self._texts[n] for n in used], valid)
+        ref[ref_rows], old[old_rows], new[new_rows] = NO_ROW, nan, nan
+        return arrays

@@ -1,0 +1,135 @@
+"""Journal rows as the cells of a table, on screen and in a file for spreadsheets."""
+
+import csv
+import re
+from collections.abc import Generator
+from math import inf, isnan
+from pathlib import Path
+from typing import NamedTuple
+
+from omptrace.core.files import atomic_path
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Flag, Journal, Member, Op, Role
+from omptrace.core.journal.schema import Column
+from omptrace.core.journal.values import format_number, format_time, format_value
+from omptrace.core.replay.row_facts import RowFacts
+
+OP_LABELS = {op: op.name.lower() for op in Op} | {
+    Op.FIRE: "event",
+    Op.SCHEDULE: "queued",
+    Op.TIMER: "queued",
+    Op.TICK: "self-scheduled",
+    Op.CANCEL: "cancelled",
+    Op.DIRTY: "dirtied",
+    Op.AGE: "aged",
+    Op.OPERATION: "off calendar",
+    Op.INTERVENE: "what if",
+}
+TEXT_OPS = (Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER)
+VALUE_OPS = (Op.CHANGE, Op.INITIAL, Op.READ)
+_TIME_OPS = (Op.SCHEDULE, Op.CANCEL, Op.TIMER, Op.TICK)
+_REMARKS = {Flag.CENSORED: "censored", Flag.INFERRED: "inferred", Flag.FORCED: "put first"}
+_EXPORT_BATCH = 1000
+_PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?(e[+-]\d+)?", re.ASCII)
+
+
+class Cells(NamedTuple):
+    row: str
+    line: str
+    case: str
+    step: str
+    time: str
+    kind: str
+    entity: str
+    age: str
+    type: str
+    name: str
+    old: str
+    new: str
+    remarks: str
+
+
+def shown_name(member: Member) -> str:
+    return "self-scheduling" if member.name == SELF_SCHEDULING_EVENT else member.name
+
+
+def cells(facts: RowFacts, rows: Column, about: str = "≈") -> list[Cells]:
+    """Some rising rows as text. `about` marks an age that is worked out rather than recorded."""
+    journal = facts.journal
+    ages, derived = facts.ages(rows)
+    entries = facts.entry_rows(journal["entity"][rows])
+    columns = [rows, facts.cases(rows), facts.steps(rows), facts.times(rows), ages, derived]
+    columns += [journal["line"][rows] if journal.has("line") else rows * 0, entries]
+    columns += [journal[name][rows] for name in ("op", "member", "entity", "flags", "ref")]
+    columns += [journal[name][rows] for name in ("old", "new")]
+    table = []
+    for values in zip(*(column.tolist() for column in columns), strict=True):
+        row, case, step, time, age, is_derived, line, entry, op, known, entity, flags, *rest = (
+            values
+        )
+        ref, old, new = rest
+        member = journal.members[known]
+        kind = member.kind
+        if entry >= 0 and (label := journal["ref"].item(entry)) >= 0:
+            kind = journal.texts[label] or kind
+        elif entry >= 0 and not kind:
+            kind = journal.members[journal["member"].item(entry)].kind
+        remarks = [words for flag, words in _REMARKS.items() if flags & flag.value] if flags else []
+        if ref >= 0 and op in TEXT_OPS and op != Op.ENTER:
+            remarks.append(journal.texts[ref])
+        table.append(
+            Cells(
+                str(row),
+                str(line or ""),
+                f"{case:.0f}",
+                str(step),
+                "start" if time == -inf else format_time(time),
+                kind,
+                str(entity or ""),
+                "" if isnan(age) else f"{about}{age:.13g}" if is_derived else format_number(age),
+                OP_LABELS[op],
+                "" if member.role is Role.KIND else shown_name(member),
+                *_old_and_new(journal, op, member, old, new),
+                "; ".join(remarks),
+            )
+        )
+    return table
+
+
+def _old_and_new(
+    journal: Journal, op: Op, member: Member, old: float, new: float
+) -> tuple[str, str]:
+    if op in _TIME_OPS:
+        return "" if isnan(old) else format_time(old), format_time(new)
+    if op in VALUE_OPS:
+        before, after = ("" if isnan(v) else format_value(journal, member, v) for v in (old, new))
+        return before, "" if member.role is Role.MULTILINK else after
+    if op == Op.REMOVE:
+        return f"{new:.0f}", ""
+    if isnan(new):
+        return "", ""
+    if op in (Op.ADD, Op.MEMORY):
+        return "", f"{new:.0f}"
+    if op == Op.CASE:
+        return "", f"seed {new:.0f}" if new > 0 else ""
+    return "", format_number(new) if op in (Op.DRAW, Op.OTHER, Op.AGE) else ""
+
+
+def as_text_cell(text: str) -> str:
+    """Keep a spreadsheet from taking text for a formula. Numbers stay numbers."""
+    is_formula = text.lstrip()[:1] in tuple("=+-@＝＋－＠") or text[:1] in ("\t", "\r", "\n")
+    return f"'{text}" if is_formula and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def export_rows(facts: RowFacts, rows: Column, path: Path) -> Generator[float, None, None]:
+    """Save rows as csv, yielding the share that is done. The file appears only at the end."""
+    with (
+        atomic_path(path) as temporary,
+        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
+        # Quotes keep a cell whole where the list separator is a semicolon or a tab.
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(name.title() for name in Cells._fields)
+        for start in range(0, len(rows), _EXPORT_BATCH):
+            for row in cells(facts, rows[start : start + _EXPORT_BATCH], about=""):
+                writer.writerow([*row[:5], *map(as_text_cell, row[5:])])
+            yield start / len(rows)
