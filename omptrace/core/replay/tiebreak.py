@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
-from math import isclose
+from math import isclose, isfinite
 
 import numpy as np
 
-from omptrace.core.journal import NO_ROW, SELF_SCHEDULING_EVENT, Fact, Flag, Journal, Op, Row
+from omptrace.core.journal import NO_ROW, Fact, Flag, Journal, Op, Row
 from omptrace.core.journal.values import format_number, format_time
 from omptrace.core.ordering import (
     HIGHER_PRIORITY,
@@ -17,6 +17,7 @@ from omptrace.core.ordering import (
     Pending,
     Rule,
 )
+from omptrace.core.replay import evidence
 from omptrace.core.replay.calendar import Calendar, pending_facts
 from omptrace.core.replay.describe import event_in_entity
 
@@ -29,6 +30,7 @@ class Closeness(StrEnum):
     APART = "apart"
     NEAR_TIE = "near tie"
     TIE = "tie"
+    WITHIN_TOLERANCE = "tie within tolerance"
     EQUAL_AS_PRINTED = "equal as printed"
 
 
@@ -64,9 +66,17 @@ def facts_of(journal: Journal, row: Row) -> Pending:
     return Pending(*(column.item() for column in pending_facts(journal, np.array([row.number]))))
 
 
+def requested_time(row: Row) -> float:
+    """The time that a block asked for, which SimEvents' tolerance may have moved."""
+    moved = row.member.phase and row.ref == NO_ROW and isfinite(row.old)
+    return row.old if moved else row.new
+
+
 def rule_value(journal: Journal, row: Row, rule: Rule) -> str:
     """What a rule sees in a SCHEDULE row, as text."""
     match rule.field:
+        case "time" if requested_time(row) != row.new:
+            return f"{format_time(row.new)} (asked for {format_time(requested_time(row))})"
         case "time":
             return format_time(row.new)
         case "priority" if row.member.phase in (2, 3):
@@ -90,27 +100,43 @@ def is_near(first: float, second: float) -> bool:
 
 def compare(journal: Journal, winner: Row, rival: Row) -> Comparison:
     """Which rule puts one pending event before another."""
-    exact = Fact.EXACT_TIMES in journal.info.knows
     ours, theirs = facts_of(journal, winner), facts_of(journal, rival)
     rule = ORDERINGS[journal.info.ordering].deciding_rule(ours, theirs)
-    if rule is TIME:
+    defied = rule.sign * getattr(ours, rule.field) > rule.sign * getattr(theirs, rule.field)
+    if rule is TIME:  # Rounding keeps the order of times that it leaves unequal.
         closeness = Closeness.NEAR_TIE if is_near(winner.new, rival.new) else Closeness.APART
+    elif Fact.EXACT_TIMES in journal.info.knows:
+        moved = requested_time(winner) != requested_time(rival)
+        closeness = Closeness.WITHIN_TOLERANCE if moved else Closeness.TIE
     else:
-        closeness = Closeness.TIE if exact else Closeness.EQUAL_AS_PRINTED
-        members = (winner.member, rival.member)
-        if winner.member_id != rival.member_id and any(m.priority is None for m in members):
-            if winner.member.name == SELF_SCHEDULING_EVENT:  # Its priority is the usual ceiling.
-                return Comparison(rival, HIGHER_PRIORITY, closeness, Basis.INFERRED)
-            return Comparison(rival, None, closeness, Basis.UNKNOWN)
-    if rule.sign * getattr(ours, rule.field) > rule.sign * getattr(theirs, rule.field):
-        return Comparison(rival, None, closeness, Basis.UNKNOWN)  # What happened defies the key.
-    return Comparison(rival, rule, closeness, Basis.RECORDED if exact else Basis.INFERRED)
+        found = _rule_as_printed(journal, winner, rival, None if defied else rule)
+        basis = Basis.INFERRED if found else Basis.UNKNOWN
+        return Comparison(rival, found, Closeness.EQUAL_AS_PRINTED, basis)
+    if defied:
+        return Comparison(rival, None, closeness, Basis.UNKNOWN)
+    return Comparison(rival, rule, closeness, Basis.RECORDED)
+
+
+def _rule_as_printed(journal: Journal, winner: Row, rival: Row, rule: Rule | None) -> Rule | None:
+    equal = evidence.truly_equal(journal, winner, rival)
+    if not equal:
+        return None if equal is None else TIME
+    if winner.member_id != rival.member_id and _lacks_priority(winner, rival):
+        # Self-scheduling has a priority above any that models commonly use.
+        return HIGHER_PRIORITY if evidence.is_self_scheduling(winner) else None
+    return rule
+
+
+def _lacks_priority(*rows: Row) -> bool:
+    return any(row.member.priority is None for row in rows)
 
 
 def enabling_event(journal: Journal, scheduled: Row) -> Row | None:
     """The event of the same instant that made a pending event due, as wait(0) does."""
     while scheduled.op is Op.SCHEDULE and journal.time_at(scheduled.number) == scheduled.new:
         earlier = scheduled.ref
+        if earlier == NO_ROW and journal.info.origin != "run" and scheduled.old == scheduled.new:
+            return None  # The calculation that made it due is not in the file.
         was_waiting = earlier != NO_ROW and journal.until[earlier] == scheduled.number
         if not (was_waiting and journal["new"][earlier] == scheduled.new):
             return journal.row(journal.fire_row(journal.step_of(scheduled.number)))
@@ -130,33 +156,42 @@ def explain_next(calendar: Calendar, most_rivals: int = 12) -> TieBreak | None:
     journal, position = calendar.journal, calendar.position
     upcoming = journal.row(position) if position < len(journal) else None
     fired = upcoming if upcoming and upcoming.op is Op.FIRE else None
-    if fired and (not len(calendar) or calendar[0] != fired.ref):
+    if fired and not (len(calendar) and calendar[0] == fired.ref):
         winner = fired
     elif len(calendar) and not (upcoming and upcoming.op is Op.END):
         winner = journal.row(calendar[0])
     else:
         return None
+    exact = Fact.EXACT_TIMES in journal.info.knows
+    if fired and not exact and fired.new != winner.new:
+        winner = fired
     step = journal.count_before(Op.FIRE, position) + 1
     name = event_in_entity(journal, fired or winner)
-    if winner.op is Op.FIRE:
+    if winner.op is Op.FIRE and not (
+        evidence.is_self_scheduling(winner) and Fact.CALENDAR in journal.info.knows
+    ):
         sentence = f"{name} came next, but its time calculation is not in the trace."
         return TieBreak(step, winner, (), 0, None, UNKNOWN, Basis.UNKNOWN, sentence)
 
+    if exact:
+        others = [journal.row(number) for number in islice(calendar, 1, most_rivals + 1)]
+    else:
+        others = evidence.rivals_of(calendar, winner, most_rivals)
     rivals: list[Comparison] = []
-    for number in islice(calendar, 1, most_rivals + 1):
-        comparison = compare(journal, winner, journal.row(number))
+    for other in others:
+        comparison = compare(journal, winner, other)
         if rivals and comparison.closeness is Closeness.APART:
             break
         rivals.append(comparison)
-    if not rivals:
-        whole = Fact.CALENDAR in journal.info.knows
-        rule = ONLY_EVENT if whole else UNKNOWN
-        exact = Fact.EXACT_TIMES in journal.info.knows
-        basis = Basis.UNKNOWN if not whole else Basis.RECORDED if exact else Basis.INFERRED
-        sentence = f"{name} is the only event {'on the calendar' if whole else 'the trace shows'}."
-    else:
+    if rivals:
         rule = rivals[0].rule.name if rivals[0].rule else UNKNOWN
         basis, sentence = rivals[0].basis, verdict(journal, winner, rivals[0], name)
+    else:
+        rule, basis = ONLY_EVENT, Basis.RECORDED
+        sentence = f"{name} is the only event on the calendar."
+    if not exact and not evidence.is_calendar_certain(calendar, winner.new):
+        rule, basis, caveat = _with_gaps(journal, fired, rule)
+        sentence += caveat
     if fired and fired.flags & Flag.FORCED:
         basis, sentence = Basis.RECORDED, f"{name} goes first because a what-if put it there."
     enabled_by = enabling_event(journal, winner)
@@ -165,8 +200,22 @@ def explain_next(calendar: Calendar, most_rivals: int = 12) -> TieBreak | None:
             f" Not a tie with {event_in_entity(journal, enabled_by)} (step"
             f" {journal.step_of(enabled_by.number)}): it was not yet due until that event ran."
         )
-    tied = calendar.count_at(winner.new) - 1
+    tied = calendar.count_at(winner.new) - (winner.op is Op.SCHEDULE)
+    tied += sum(comparison.rival.op is Op.FIRE for comparison in rivals)
     return TieBreak(step, winner, tuple(rivals), tied, enabled_by, rule, basis, sentence)
+
+
+def _with_gaps(journal: Journal, fired: Row | None, rule: str) -> tuple[str, Basis, str]:
+    """Weaken an explanation when the calendar may not be the one that the run had."""
+    events, timers = (evidence.hides(journal, what) for what in ("events", "timers"))
+    if fired and evidence.has_unseen_rival(journal, fired):
+        caveat = " But the next event prints the same time, and its calculation is not shown."
+        return UNKNOWN, Basis.UNKNOWN, caveat
+    if rule == ONLY_EVENT and (events or timers):
+        missing = "other events" if events else "self-scheduling events"
+        return UNKNOWN, Basis.UNKNOWN, f" But {missing} may be pending that the trace leaves out."
+    caveat = " That is among the events that the trace shows." if events else ""
+    return rule, Basis.UNKNOWN if rule == UNKNOWN else Basis.INFERRED, caveat
 
 
 def verdict(journal: Journal, winner: Row, comparison: Comparison, name: str = "") -> str:
@@ -174,6 +223,11 @@ def verdict(journal: Journal, winner: Row, comparison: Comparison, name: str = "
     name = name or event_in_entity(journal, winner)
     rival, rule = event_in_entity(journal, comparison.rival), comparison.rule
     time, rival_time = format_time(winner.new), format_time(comparison.rival.new)
+    if rule is TIME and comparison.closeness is Closeness.EQUAL_AS_PRINTED:
+        return (
+            f"The times of {name} and {rival} are equal as printed ({time}), but the ageing "
+            "between them shows that the first is earlier."
+        )
     if rule is TIME and comparison.closeness is Closeness.NEAR_TIE:
         return (
             f"Near tie: {name} at {time} is only {comparison.rival.new - winner.new:.2g} before "
@@ -185,15 +239,25 @@ def verdict(journal: Journal, winner: Row, comparison: Comparison, name: str = "
         )
     if comparison.closeness is Closeness.TIE:
         opening = f"{name} and {rival} tie at {time}"
+    elif comparison.closeness is Closeness.WITHIN_TOLERANCE:
+        ours, theirs = (format_time(requested_time(row)) for row in (winner, comparison.rival))
+        opening = (
+            f"{name} at {ours} and {rival} at {theirs} are within SimEvents' tolerance, so they "
+            f"tie at {time}"
+        )
     elif comparison.closeness is Closeness.EQUAL_AS_PRINTED:
         opening = f"The times of {name} and {rival} are equal as printed ({time})"
     else:
         opening = f"{name} at {time} came before {rival} at {rival_time}"
     if rule is None:
-        return f"{opening}; the trace does not show what decided."
+        unranked = winner.member_id != comparison.rival.member_id and _lacks_priority(winner)
+        hint = " It has no priorities: attach the model to get them." if unranked else ""
+        return f"{opening}; the trace does not show what decided.{hint}"
     ours, theirs = (rule_value(journal, row, rule) for row in (winner, comparison.rival))
     if comparison.closeness is Closeness.EQUAL_AS_PRINTED:
-        opening += "; if they are truly equal it is"
+        opening += "; if they are truly equal, it was"
+        if theirs == UNKNOWN:
+            return f"{opening} decided by priority, as self-scheduling has {ours}."
     else:
         opening += ";"
     return f"{opening} decided by {rule.name}: {rule.wins} ({ours} before {theirs})."

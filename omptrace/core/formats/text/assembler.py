@@ -5,9 +5,11 @@ from math import inf, nan
 import numpy as np
 
 from omptrace.core.formats.text.cases import Births, Cases, case_ends
+from omptrace.core.formats.text.causes import Causes
 from omptrace.core.formats.text.draft import Draft, Slot, place
+from omptrace.core.formats.text.entries import Endings, entries
 from omptrace.core.formats.text.names import Names, Trait
-from omptrace.core.formats.text.pending import Endings, Pending, entries
+from omptrace.core.formats.text.pending import Pending
 from omptrace.core.formats.text.report import Tally
 from omptrace.core.formats.text.rows import (
     Passing,
@@ -34,10 +36,11 @@ class Assembler:
         self.cases = Cases(names, tally.style == "modgen")
         self._names, self._tally = names, tally
         self._pending = Pending(names, tally)
+        self._causes = Causes(names)
         self._held = make(0)
         self._sent = 0
         self._cause = NO_ROW
-        self._in_case = self._at_step = False
+        self._in_case = self._at_step = self._ended = False
         self._end_text = NO_ROW
 
     def feed(self, rows: Rows, *, quiet: bool = False, final: bool = False) -> Rows | None:
@@ -99,11 +102,13 @@ class Assembler:
         self._add_entries(draft, births, events, clock)
         fired = self._add_steps(draft, events)
         exits = self._exits(draft, events, bounds, final)
-        self._pending.link(draft, fired, Endings(*exits, place(closes, Slot.END), end_ids, bounds))
+        endings = Endings(*exits, place(closes, Slot.END), end_ids, bounds)
+        self._pending.link(draft, fired, endings)
+        self._causes.add(draft, endings)
 
         journal = draft.finish(self._cause)
         self._pending.commit(draft)
-        self._tidy(journal, clock)
+        self._tidy(journal, clock, final)
         self._sent += size(journal)
         self._in_case = not final
         if final:
@@ -218,7 +223,7 @@ class Assembler:
         )
         return rows["entity"][row], places, ids
 
-    def _tidy(self, journal: Rows, clock: float) -> None:
+    def _tidy(self, journal: Rows, clock: float, final: bool) -> None:
         op, cause, first = journal["op"], journal["cause"], self._sent
         heads = where(op, Op.CASE, Op.FIRE, Op.END)
         # A change at another time than its step's is the work of an event that is not shown.
@@ -226,8 +231,11 @@ class Assembler:
         lengths = np.diff(heads, prepend=0, append=len(op))
         stray = np.flatnonzero(journal["time"] != np.repeat(np.append(clock, times), lengths))
         stray = stray[np.isin(op[stray], (Op.CHANGE, Op.ADD, Op.REMOVE))]
-        cause[stray] = NO_ROW
-        self._tally.stray_changes += len(stray)
+        ended = np.append(self._ended, op[heads] == Op.END.value)
+        stray = stray[~ended[heads.searchsorted(stray)]]
+        cause[stray], self._ended = NO_ROW, bool(ended[-1])
+        # Those at the very end are the prelude of an event that was cut off.
+        self._tally.stray_changes += int((stray < heads[-1:].sum()).sum() if final else len(stray))
 
         for kind, parent in ((Op.INITIAL, Op.ENTER), (Passing.LISTED, Op.INITIAL)):
             found, parents = where(op, kind), where(op, parent)

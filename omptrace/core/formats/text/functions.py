@@ -17,7 +17,7 @@ class TimeFunctions:
         self._names = names
         self._events: dict[tuple[str, str], str] = {}  # By kind and function. May be a guess.
         self._settled: set[tuple[str, str]] = set()
-        self._matched: set[tuple[str, str]] = set()  # Kinds and events.
+        self._matched: dict[tuple[str, str], str] = {}  # The function, by kind and event.
 
     def event(self, shape: Shape) -> str:
         key = shape.kind, shape.name
@@ -26,8 +26,11 @@ class TimeFunctions:
             self._events[key] = declared or _by_convention(shape.name)
             if declared:
                 self._settled.add(key)
-                self._matched.add((shape.kind, declared))
+                self._matched[shape.kind, declared] = shape.name
         return self._events[key]
+
+    def function(self, shape: Shape) -> str:
+        return self._matched.get((shape.kind, shape.name), "")
 
     def learn(self, split: Split) -> None:
         """Match the events that occur in a block for the first time."""
@@ -55,10 +58,10 @@ class TimeFunctions:
         names, guess = self._names, self._events[kind, function]
         if (kind, function) in used:  # Earlier rows went out under the guess.
             earlier = names.member(Role.EVENT, kind, guess)
-            names.track[names.member(Role.EVENT, kind, event)] = names.track[earlier]
+            names.track[names.member(Role.EVENT, kind, event, function)] = names.track[earlier]
         self._events[kind, function] = event
         self._settled.add((kind, function))
-        self._matched.add((kind, event))
+        self._matched[kind, event] = function
 
 
 def _by_convention(function: str) -> str:

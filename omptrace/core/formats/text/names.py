@@ -38,6 +38,7 @@ _TRAITS = {trait.name.lower(): trait for trait in (*list(Trait)[1:4], Trait.TIME
 class Names:
     def __init__(self, style: str, model: Sequence[Member] = ()) -> None:
         self.members = [NO_MEMBER]
+        self.attached = bool(model)
         self.texts: list[str] = []  # Those not yet sent.
         self.strangers: set[str] = set()  # Events that the model does not have.
         self._style, self._model = style, model
@@ -52,9 +53,11 @@ class Names:
         self.signature = np.zeros(1 << 16, "u2")  # Equal for a timer and its om_ attribute.
         self.track = np.arange(1 << 16, dtype="u2")  # Equal for two names of one event.
 
-    def member(self, role: Role, kind: str, name: str) -> int:
+    def member(self, role: Role, kind: str, name: str, time_function: str = "") -> int:
         if (role, kind, name) not in self._ids:
             self._add(role, kind, name)
+            if time_function:
+                self.members[-1] = replace(self.members[-1], time_function=time_function)
         return self._ids[role, kind, name]
 
     def text(self, text: str) -> int:
@@ -119,7 +122,7 @@ class Names:
             return replace(declared, type=ValueType.FLOAT) if is_text else declared
         if name == SELF_SCHEDULING_EVENT:
             return Member(role, kind, name, hidden=True, priority=SELF_SCHEDULING_PRIORITY)
-        if role is Role.EVENT and self._model:
+        if role is Role.EVENT and any(member.role is Role.KIND for member in self._model):
             self.strangers.add(f"{kind}.{name}")
         if role in (Role.LINK, Role.MULTILINK):
             return Member(role, kind, name, ValueType.ENTITY)

@@ -1,126 +1,45 @@
 """Rebuilds the calendar: ties each row to the calculation before it, and cancels what is left."""
 
-from dataclasses import dataclass
-from math import inf, nan
+from math import inf
 
 import numpy as np
 
-from omptrace.core.formats.text.draft import NOWHERE, PLACES_PER_ROW, Draft, Slot, place
+from omptrace.core.formats.text.draft import NOWHERE, Draft, Slot, place
+from omptrace.core.formats.text.entries import (
+    Endings,
+    Kept,
+    chains,
+    entries,
+    file_entries,
+    latest,
+    no_entries,
+    survivors,
+)
 from omptrace.core.formats.text.names import Names, Trait
 from omptrace.core.formats.text.report import Tally
 from omptrace.core.formats.text.rows import (
     Rows,
     join,
-    last_before,
     run_starts,
     size,
     take,
     where,
 )
 from omptrace.core.journal import NO_ROW, Flag, Op
-from omptrace.core.journal.schema import Column
 
 _WAS_PRECISION = 5.1e-7  # "was" has six decimals.
-
-
-def entries(
-    ids: Column, places: Column, entity: Column, member: Column, time: Column, fired: bool = False
-) -> Rows:
-    """Rows that set or use a time. `was` is the earlier time as the file gives it."""
-    count = len(ids)
-    return {
-        "id": ids.astype("i8"),
-        "place": places.astype("i8"),
-        "entity": entity.astype("i8"),
-        "member": member,
-        "time": time,
-        "was": np.full(count, nan),
-        "fired": np.full(count, fired),
-    }
-
-
-def _no_entries() -> Rows:
-    none = np.empty(0, "u2")
-    return entries(none, none, none, none, np.empty(0))
-
-
-@dataclass
-class Endings:
-    """The exits and the ends of cases in a draft, and the rows before which steps end."""
-
-    exit_entity: Column
-    exit_place: Column
-    exit_id: Column
-    close_place: Column
-    close_id: Column
-    bounds: Column
-
-    def of(self, found: Rows) -> tuple[Column, Column]:
-        """For each entry, the place and id of the next row that ends its entity."""
-        keys = self.exit_entity.astype("i8") << 32 | self.exit_place
-        order = keys.argsort()
-        at = keys[order].searchsorted(found["entity"] << 32 | found["place"])
-        key, cause = np.append(keys[order], -1)[at], np.append(self.exit_id[order], NO_ROW)[at]
-        exits = np.where(key >> 32 == found["entity"], key & 0xFFFFFFFF, NOWHERE)
-        at = self.close_place.searchsorted(found["place"])
-        closes = np.append(self.close_place, NOWHERE)[at]
-        cause = np.where(exits < closes, cause, np.append(self.close_id, NO_ROW)[at])
-        return np.minimum(exits, closes), cause
-
-    def step_end(self, places: Column) -> Column:
-        ends: Column = self.bounds[self.bounds.searchsorted(places // PLACES_PER_ROW, "right")]
-        return ends
-
-
-class _Kept:
-    """Entries that outlive their chunk."""
-
-    def __init__(self) -> None:
-        self._idle = self._fresh = _no_entries()
-
-    def recall(self, found: Rows, endings: Endings, *also: Column) -> Rows:
-        """The new entries, after the kept ones of their entities and of those that end."""
-        wanted = np.concatenate([found["entity"], endings.exit_entity, *also])
-        touched = np.isin(self._idle["entity"], wanted)
-        touched |= len(endings.close_place) > 0
-        recalled, self._idle = take(self._idle, touched), take(self._idle, ~touched)
-        return join([recalled, found])
-
-    def keep(self, found: Rows) -> None:
-        self._fresh = found | {"place": np.zeros(size(found), "i8")}
-
-    def commit(self, draft: Draft | None = None) -> None:
-        if draft:
-            self._fresh["id"] = draft.number(self._fresh["id"])
-        self._idle, self._fresh = join([self._idle, self._fresh]), _no_entries()
-
-
-def _chains(found: Rows, track: Column, endings: Endings) -> Rows:
-    """Sort by event, and say whether each entry follows another and whether one follows it."""
-    key = found["entity"] << 16 | track[found["member"]]
-    order = np.lexsort((found["place"], key))
-    found, key = take(found, order), key[order]
-    found["end"], found["ender"] = endings.of(found)
-    linked = (key[1:] == key[:-1]) & (found["place"][1:] < found["end"][:-1])
-    found["follows"] = np.append(False, linked)[: len(key)]
-    found["last"] = np.append(~linked, True)[: len(key)]
-    return found
-
-
-def _survivors(found: Rows, which: Column) -> Rows:
-    return take({name: found[name] for name in _no_entries()}, which & (found["end"] == NOWHERE))
 
 
 class Pending:
     def __init__(self, names: Names, tally: Tally) -> None:
         self._names, self._tally = names, tally
-        self._events, self._timers, self._limits = _Kept(), _Kept(), _Kept()
+        self._events, self._timers, self._limits = Kept(), Kept(), Kept()
 
     def link(self, draft: Draft, fired: Rows, endings: Endings) -> None:
-        queued = _file_entries(draft, where(draft.rows["op"], Op.SCHEDULE))
+        queued = file_entries(draft, where(draft.rows["op"], Op.SCHEDULE))
         found = join([queued, self._hidden_events(draft, endings)])
         self._censor(draft, found, endings)
-        found = _chains(
+        found = chains(
             self._events.recall(join([found, fired]), endings), self._names.track, endings
         )
         if self._tally.shows(Op.SCHEDULE) and self._tally.style != "modgen":
@@ -129,8 +48,8 @@ class Pending:
         ids, fired_here, follows = found["id"], found["fired"], found["follows"]
         index = np.arange(len(ids))
         chain_start = np.maximum.accumulate(np.where(follows, 0, index))
-        latest = np.maximum.accumulate(np.where(fired_here, -1, index))
-        previous = np.append(-1, latest[:-1])[: len(ids)]
+        newest = np.maximum.accumulate(np.where(fired_here, -1, index))
+        previous = np.append(-1, newest[:-1])[: len(ids)]
         known = previous >= chain_start
         earlier = found["time"][previous]
         new = found["place"] > 0
@@ -163,7 +82,7 @@ class Pending:
         # A fired event keeps its last calculation too, for the next one to refer to.
         kept = found["last"].copy()
         kept[previous[kept & fired_here & known]] = True
-        self._events.keep(_survivors(found, kept))
+        self._events.keep(survivors(found, kept))
 
     def commit(self, draft: Draft) -> None:
         self._events.commit(draft)
@@ -189,7 +108,7 @@ class Pending:
         ids = draft.add(
             Op.SCHEDULE, places, flags=Flag.INFERRED, member=member, entity=entity, new=time
         )
-        return _chains(
+        return chains(
             join([entries(ids, places, entity, member, time), found]), self._names.track, endings
         )
 
@@ -199,11 +118,11 @@ class Pending:
         ticks = where(rows["op"], Op.TICK)
         rows["old"][ticks] = rows["time"][ticks]
         if not self._tally.shows(Op.TIMER):
-            return _no_entries()
-        found = _file_entries(draft, where(rows["op"], Op.TIMER, Op.TICK))
+            return no_entries()
+        found = file_entries(draft, where(rows["op"], Op.TIMER, Op.TICK))
         found["fired"] = rows["op"][found["id"] - draft.first] == Op.TICK.value
-        found = _chains(self._timers.recall(found, endings), self._names.track, endings)
-        self._timers.keep(_survivors(found, found["last"]))
+        found = chains(self._timers.recall(found, endings), self._names.track, endings)
+        self._timers.keep(survivors(found, found["last"]))
         earlier = np.where(found["follows"], np.roll(found["time"], 1), inf)
         setting = (found["place"] > 0) & ~found["fired"]
         draft.edit("old", found["id"][setting], earlier[setting])
@@ -217,9 +136,9 @@ class Pending:
         moves, places = moves[final], place(end[final], Slot.HIDDEN_EVENT)
         due = np.full(len(moves), inf)
         for timer in np.unique(found["member"]):
-            latest = np.maximum.accumulate(np.where(found["member"] == timer, index, -1))[moves]
-            own = (latest >= 0) & (entity[latest] == entity[moves])
-            due = np.fmin(due, np.where(own, found["time"][latest], inf))
+            newest = np.maximum.accumulate(np.where(found["member"] == timer, index, -1))[moves]
+            own = (newest >= 0) & (entity[newest] == entity[moves])
+            due = np.fmin(due, np.where(own, found["time"][newest], inf))
         alive = places < found["end"][moves]
         moves, places, due = moves[alive], places[alive], due[alive]
         member = self._names.hidden_event[found["member"][moves]]
@@ -234,24 +153,14 @@ class Pending:
         if not (trait == Trait.CENSOR_TIME.value).any():
             return
         rows = draft.rows
-        found = _file_entries(
+        found = file_entries(
             draft, np.flatnonzero((trait == Trait.CENSOR_TIME.value).take(rows["member"]))
         )
-        found = _chains(
+        found = chains(
             self._limits.recall(found, endings, queued["entity"]), self._names.track, endings
         )
-        self._limits.keep(_survivors(found, found["last"]))
-        keys, asked = (rows["entity"] << 32 | rows["place"] for rows in (found, queued))
-        order = keys.argsort(kind="stable")
-        limit = last_before(keys[order], asked, found["time"][order], inf)
-        own = last_before(keys[order], asked, found["entity"][order], 0) == queued["entity"]
-        censored = queued["id"][own & (queued["time"] > limit) & (queued["time"] != inf)]
+        self._limits.keep(survivors(found, found["last"]))
+        limit = np.append(found["time"], inf)[latest(found, queued["entity"], queued["place"])]
+        censored = queued["id"][(queued["time"] > limit) & (queued["time"] != inf)]
         inferred = censored - draft.first >= size(rows)
         draft.edit("flags", censored, Flag.CENSORED.value + Flag.INFERRED.value * inferred)
-
-
-def _file_entries(draft: Draft, index: Column) -> Rows:
-    rows = draft.rows
-    columns = (rows[name][index] for name in ("entity", "member", "new"))
-    found = entries(index + draft.first, draft.places[index], *columns)
-    return found | {"was": rows["old"][index]}

@@ -77,6 +77,7 @@ class Tally:
 class Lack(NamedTuple):
     sentence: str
     options: tuple[str, ...] = ()
+    grave: bool = False  # Whoever reads the trace must be told, not only who asks.
 
 
 def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) -> RunInfo:
@@ -89,10 +90,11 @@ def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) 
     ) and tally.style != "modgen"
     late = tally.unentered > 0 and tally.style != "modgen"
     lacks = [
-        *_missing_rows(tally, has_timers, whole),
+        *(_missing_rows(tally, has_timers, whole) if whole or tally.sent[Op.FIRE] else ()),
         *_signs_of_filters(tally, filtered, late),
         *_damage(tally, whole),
     ]
+    grave = [lack for lack in lacks if lack.grave]
     options = [option for lack in lacks for option in lack.options]
     if tally.style != "csv":
         options.insert(0, "ReportStyle = csv")
@@ -101,6 +103,7 @@ def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) 
     knows = {
         Fact.CALENDAR: tally.shows(Op.SCHEDULE),
         Fact.ATTRIBUTES: tally.shows(Op.INITIAL, Op.CHANGE),
+        Fact.CAUSES: names.attached and tally.shows(Op.CHANGE),
         Fact.PRIORITIES: bool(declared) and all(declared),
     }
     hidden_timers = (has_timers and not tally.shows(Op.TIMER)) or (
@@ -113,7 +116,8 @@ def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) 
         knows=frozenset(fact for fact, known in knows.items() if known),
         case_based=tally.seeded or tally.sent[Op.CASE] > tally.threads,
         just_in_time=not tally.all_age,
-        notes=(*(lack.sentence for lack in lacks), *_remarks(tally, names, knows[Fact.PRIORITIES])),
+        source_files=tuple(sorted({m.site.file for m in names.members if m.site})),
+        notes=tuple(lack.sentence for lack in grave),
         details={
             "trace": {
                 "lines": tally.lines,
@@ -124,6 +128,8 @@ def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) 
                 # What may be pending without being on the calendar.
                 "hides_events": bool(filtered or late or tally.unforeseen or tally.stray_changes),
                 "hides_timers": hidden_timers,
+                "lacks": [lack.sentence for lack in lacks],
+                "remarks": _remarks(tally, names, knows[Fact.PRIORITIES]),
                 "ini": _ini(options),
             }
         },
@@ -182,6 +188,12 @@ def _signs_of_filters(tally: Tally, filtered: bool, late: bool) -> list[Lack]:
     windows = "; Remove any MinimumTime, MaximumTime, MinimumAge and MaximumAge."
     selections = "; Remove any Selected... options."
     lacks = []
+    if tally.threads > 1:
+        sentence = (
+            f"Rows of {tally.threads} sub-values are interleaved, as when they run on several "
+            "threads. They are shown one sub-value after another, so steps are not in file order."
+        )
+        lacks.append(Lack(sentence, ("; Run with -OpenM.Threads 1.",), grave=True))
     if late:
         sentence = (
             f"Entities without an ENTER row: {tally.unentered:,}. Each enters where it first "
@@ -216,9 +228,10 @@ def _damage(tally: Tally, whole: bool) -> list[Lack]:
             "OpenM++ stopped writing at its line limit while the run went on, so the last step "
             "may be incomplete (MaximumLines)."
         )
-        return [Lack(sentence, ("MaximumLines = 100000000",))]
+        return [Lack(sentence, ("MaximumLines = 100000000",), grave=True)]
     if tally.cut:
-        return [Lack(f"The file is cut off in line {tally.lines:,}, which is kept as text.")]
+        sentence = f"The file is cut off in line {tally.lines:,}, which is kept as text."
+        return [Lack(sentence, grave=True)]
     if whole and tally.left_alive and tally.shows(Op.EXIT):
         sentence = (
             f"Entities that never exit: {tally.left_alive:,}. The run failed or is still going, "
@@ -234,15 +247,12 @@ def _remarks(tally: Tally, names: Names, prioritised: bool) -> list[str]:
     ]
     if names.strangers:
         remarks.append(f"The attached model lacks {', '.join(sorted(names.strangers)[:8])}.")
+    elif names.attached and not prioritised:
+        remarks.append("Attaching the model's folder would add priorities, names and source lines.")
     elif not prioritised:
         remarks.append(
             "A trace has no priorities, causes, random draws or enumeration names. "
             "Attaching the model gives all but the draws."
-        )
-    if tally.threads > 1:
-        remarks.append(
-            f"Rows of {tally.threads} sub-values are interleaved, as when they run on several "
-            "threads. Each is shown on its own, one after another, so steps are not in file order."
         )
     if tally.free_text:
         remarks.append(f"Lines of free text, shown in place: {tally.free_text:,}.")

@@ -84,7 +84,7 @@ class Translator:
         if shape == FREE_TEXT or not used:
             return Op.NOTE, 0, False
         op, role = _ROWS.get(shape.trace.lower(), (Op.OTHER, Role.OTHER))
-        name = shape.name
+        name, function = shape.name, ""
         if role is Role.KIND:
             name = shape.kind
         elif role is Role.OTHER:
@@ -92,8 +92,10 @@ class Translator:
         elif op in _TIMER_ROWS and ("(" in name or name.startswith(TICK_PREFIX)):
             op, role = _TIMER_ROWS[op], Role.TIMER
         elif op is Op.SCHEDULE and self._functions:
-            name = self._functions.event(shape)
-        return op, self._names.member(role, shape.kind, name), role is Role.LINK
+            name, function = self._functions.event(shape), name
+        elif op is Op.FIRE and self._functions:
+            function = self._functions.function(shape)
+        return op, self._names.member(role, shape.kind, name, function), role is Role.LINK
 
     def _check_order(self, split: Split, first_line: int) -> None:
         """Only threads, whose ids start above 1, can make the Line column go back."""

@@ -1,0 +1,105 @@
+"""omptrace explain: why an event came next."""
+
+import json
+from math import isfinite
+from typing import Annotated
+
+import typer
+
+from omptrace.cli.arguments import (
+    Json,
+    Scenario,
+    Settings,
+    TargetArgument,
+    Ties,
+    model_prints_aside,
+    run_options,
+)
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError, ModelError
+from omptrace.core.journal import Journal, Op, Status
+from omptrace.core.journal.values import format_time
+from omptrace.core.ordering import ORDERINGS
+from omptrace.core.replay.describe import event_in_entity, event_name
+from omptrace.core.replay.tiebreak import TieBreak, explain_step, rule_value
+from omptrace.debugger.attach import declared_members, read_attached
+from omptrace.debugger.loading import is_model, locate, open_chunks
+
+
+def command(
+    target: TargetArgument,
+    step: Annotated[int, typer.Option(min=1, help="The event to explain. The first is 1.")],
+    attach: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For a trace: its model or EventDependencies.csv."),
+    ] = None,
+    settings: Settings = None,
+    scenario: Scenario = None,
+    ties: Ties = "openmpp",
+    as_json: Json = False,
+) -> None:
+    """Say why the event of a step came next."""
+    with model_prints_aside():
+        journal = _record(target, attach, run_options(settings, scenario, ties), step)
+    if step > journal.steps:
+        raise _too_short(journal, step)
+    found = explain_step(journal, step)
+    fired = journal.row(journal.fire_row(step))
+    line = int(journal["line"][fired.number]) if journal.has("line") else None
+    if as_json:
+        result = {
+            "step": step,
+            "event": event_name(journal, fired),
+            "entity": fired.entity,
+            "time": fired.new if isfinite(fired.new) else None,
+            "rule": found.rule,
+            "basis": found.basis,
+            "closeness": found.rivals[0].closeness if found.rivals else None,
+            "tied": found.tied,
+            "sentence": found.sentence,
+            "line": line,
+            "notes": journal.info.notes,
+        }
+        print(json.dumps(result))
+        return
+    where = f" (line {line:,})" if line else ""
+    print(f"Step {step:,}{where}: {event_in_entity(journal, fired)} at {format_time(fired.new)}")
+    print(f"Rule: {found.rule}" + (f" ({found.basis})" if found.basis != found.rule else ""))
+    print(found.sentence)
+    if found.rivals:
+        print("", *_table(journal, found), sep="\n")
+    for note in journal.info.notes:
+        print(f"Note: {note}")
+
+
+def _record(target: str, attach: str | None, options: RunOptions, step: int) -> Journal:
+    if attach is None:
+        if not is_model(target) and options.tie_policy != RunOptions.tie_policy:
+            raise InputError(f"{target} is a trace, so its ties are settled: leave out --ties.")
+        return Journal(open_chunks(target, options, step))
+    if is_model(target):
+        raise InputError(f"--attach is for trace files, and {target} is a model.")
+    return Journal(read_attached(locate(target), attach, declared_members(attach, options), step))
+
+
+def _too_short(journal: Journal, step: int) -> Exception:
+    message = f"There is no step {step:,}: the last is {journal.steps:,}."
+    if journal.status in (Status.FAILED, Status.LOOP):
+        stops = [*journal.rows_of(Op.LOOP)[-1:], *journal.rows_of(Op.ERROR)[-1:]]
+        if stops:
+            return ModelError(f"{message} {journal.text(journal.row(max(stops)))}")
+    return InputError(" ".join((message, *journal.info.notes)))
+
+
+def _table(journal: Journal, found: TieBreak) -> list[str]:
+    """The winner above its rivals, with a star on what beat each of them."""
+    rules = ORDERINGS[journal.info.ordering].rules
+    table = [["", *(rule.name for rule in rules)]]
+    for row, decided in ((found.winner, None), *((c.rival, c.rule) for c in found.rivals)):
+        values = (rule_value(journal, row, rule) + " *" * (rule is decided) for rule in rules)
+        table.append([event_in_entity(journal, row), *values])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    if (more := found.tied - len(found.rivals)) > 0:
+        lines.append(f"and {more:,} more at this time")
+    return lines

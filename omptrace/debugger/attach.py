@@ -1,0 +1,115 @@
+"""Reads a text trace together with the model that wrote it, which knows what the file does not."""
+
+import csv
+import multiprocessing
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from sys import stderr
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError, ModelError
+from omptrace.core.formats.reading import is_native, read_trace
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Member, Role
+from omptrace.debugger.loading import is_model, locate, start_run
+
+LARGEST_DEPENDENCY_FILE = 1 << 24
+LOADING_SECONDS = 120
+_COLUMNS = ("entity", "event", "attribute")
+
+
+def declared_members(source: str | Path, options: RunOptions | None = None) -> list[Member]:
+    """What a model, or its EventDependencies.csv, declares. No event is run."""
+    if not is_model(source):
+        return read_dependencies(locate(source))
+    with redirect_stdout(stderr):
+        return start_run(source, options).drain().members
+
+
+def declared_members_apart(source: str | Path) -> list[Member]:
+    """The same from another process, so that a model that hangs or crashes harms nothing."""
+    if not is_model(source):
+        return declared_members(source)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(declared_members, (source,)).get(LOADING_SECONDS)
+        except multiprocessing.TimeoutError as error:
+            raise InputError(f"{source} did not load within {LOADING_SECONDS} seconds.") from error
+        except ModelError as error:
+            raise InputError(str(error)) from error
+
+
+def read_dependencies(path: Path) -> list[Member]:
+    refusal = f"{path} is neither a model nor an EventDependencies.csv"
+    try:
+        if path.stat().st_size > LARGEST_DEPENDENCY_FILE:
+            raise InputError(f"{refusal}: it is over {LARGEST_DEPENDENCY_FILE >> 20} MB.")
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        tables = [list(csv.reader(lines, delimiter=separator)) for separator in ",;\t"]
+    except (OSError, csv.Error) as error:
+        raise InputError(f"{refusal}: {error}.") from error
+    for table in tables:
+        for number, row in enumerate(table):
+            header = [cell.strip().lower() for cell in row]
+            if set(_COLUMNS) <= set(header):
+                return _events(path, table, number, [header.index(name) for name in _COLUMNS])
+    raise InputError(f"{refusal}: it has no columns named entity, event and attribute.")
+
+
+def _events(path: Path, table: list[list[str]], header: int, columns: list[int]) -> list[Member]:
+    depends: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for line, row in enumerate(table[header + 1 :], header + 2):
+        cells = [row[column].strip() for column in columns if column < len(row)]
+        if len(cells) == len(columns) and all(cells):
+            depends[cells[0], cells[1]].append(cells[2])
+        elif any(cells):
+            raise InputError(f"{path}, line {line}: expected an entity, an event and an attribute.")
+    return [Member(Role.EVENT, *key, depends=tuple(names)) for key, names in depends.items()]
+
+
+def read_attached(
+    path: Path,
+    source: str | Path,
+    members: Sequence[Member],
+    steps: int | None = None,
+    follow: Callable[[], bool] | None = None,
+) -> Iterator[Chunk]:
+    """A trace's chunks, given the `members` that `source` declares. A stranger is refused."""
+    if is_native(path):
+        raise InputError(f"{path} is in the native format. Only a text trace takes a model.")
+    held: list[Chunk] | None = []
+    for chunk in read_trace(path, steps=steps, model=members, follow=follow):
+        if chunk.info:
+            details = chunk.info.details | {"attached": str(source)}
+            chunk.info = replace(chunk.info, details=details)
+        if held is None or (follow and not held and not len(chunk) and not chunk.members):
+            yield chunk
+            continue
+        held.append(chunk)  # Until there are events to tell by, so that a refusal loses nothing.
+        if events := _named_events(chunk.members):
+            _check_fit(path, source, events, members)
+            yield from held
+            held = None
+    yield from held or ()
+
+
+def _named_events(members: Sequence[Member]) -> set[tuple[str, str]]:
+    events = (member for member in members if member.role is Role.EVENT)
+    return {(event.kind, event.name) for event in events if event.name != SELF_SCHEDULING_EVENT}
+
+
+def _check_fit(
+    path: Path, source: str | Path, shown: set[tuple[str, str]], members: Sequence[Member]
+) -> None:
+    declared = _named_events(members)
+    if declared and not shown & declared:
+        theirs, ours = (
+            ", ".join(f"{kind}.{name}" for kind, name in sorted(events)[:3])
+            for events in (declared, shown)
+        )
+        raise InputError(
+            f"{source} does not belong to {path.name}: it has events such as {theirs}, "
+            f"while the trace has {ours}."
+        )

@@ -1,0 +1,56 @@
+"""The import report: what a trace holds and what it lacks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Op, RunInfo, Status
+
+
+@dataclass
+class Summary:
+    """`events` counts EVENT rows as OpenM++ prints them: one for each timer that fires."""
+
+    info: RunInfo = field(default_factory=RunInfo)
+    events: int = 0
+    steps: int = 0
+    entities: int = 0
+    cases: int = 0
+    truncated: bool = False
+
+
+def summarise(chunks: Iterable[Chunk]) -> Summary:
+    """Count as the chunks go by, keeping none of them."""
+    summary, hidden, status = Summary(), [False], Status.FINISHED
+    entered = [np.empty(0, "i4")]
+    for chunk in chunks:
+        op, status = chunk.columns["op"], chunk.status
+        summary.info = chunk.info or summary.info
+        hidden += [member.name == SELF_SCHEDULING_EVENT for member in chunk.members]
+        fired = chunk.columns["member"][op == Op.FIRE.value]
+        summary.steps += len(fired)
+        summary.events += int((~np.array(hidden)[fired]).sum() + (op == Op.TICK.value).sum())
+        summary.cases += int((op == Op.CASE.value).sum())
+        entered.append(chunk.columns["entity"][op == Op.ENTER.value])
+    summary.entities = len(np.unique(np.concatenate(entered)))
+    cut = summary.info.details.get("trace", {}).get("truncated", False)
+    summary.truncated = bool(cut) or status in (Status.RUNNING, Status.LOOP)
+    return summary
+
+
+@dataclass(frozen=True)
+class Report:
+    heading: str
+    lacks: list[str]
+    remarks: list[str]
+    ini: str
+
+
+def import_report(info: RunInfo) -> Report:
+    trace = info.details.get("trace")
+    if not trace:
+        return Report("A recording that holds all that the run knew.", [], list(info.notes), "")
+    heading = f"OpenM++ trace in the {info.origin} style, {trace['lines']:,} lines."
+    attached = [f"Attached: {info.details['attached']}"] if "attached" in info.details else []
+    return Report(heading, trace["lacks"], [*attached, *trace["remarks"]], trace["ini"])
