@@ -1,0 +1,116 @@
+"""Which attributes each event's time depends on, and which of those paths a step has taken."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from omptrace.core.journal import NO_ROW, SELF_SCHEDULING_EVENT, Journal, Member, Op, Role
+from omptrace.core.replay import cursor
+
+_CHANGES = [Op.CHANGE.value, Op.ADD.value, Op.REMOVE.value]
+_HELD = (Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
+
+Pair = tuple[int, int]  # Two members: what is read, and what reads it.
+
+
+@dataclass
+class Graph:
+    """The events, and every attribute and link that leads to one."""
+
+    nodes: set[int] = field(default_factory=set)
+    edges: dict[Pair, set[str]] = field(default_factory=dict)  # The links crossed; "" for none.
+
+    def around(self, members: set[int]) -> "Graph":
+        """Some members, with all that they depend on and all that depends on them."""
+        members = members & self.nodes
+        return self.only(self.reach(members, backwards=True) | self.reach(members))
+
+    def only(self, members: set[int]) -> "Graph":
+        edges = {pair: links for pair, links in self.edges.items() if members.issuperset(pair)}
+        return Graph(members & self.nodes, edges)
+
+    def reach(self, members: set[int], backwards: bool = False) -> set[int]:
+        onward = defaultdict(list)
+        for pair in self.edges:
+            onward[pair[backwards]].append(pair[not backwards])
+        found, waiting = set(members), list(members)
+        while waiting:
+            new = set(onward[waiting.pop()]) - found
+            found |= new
+            waiting += new
+        return found
+
+
+def dependency_graph(members: list[Member]) -> Graph:
+    """A hidden attribute that only feeds other attributes is left out, and its edges joined."""
+    held = {(m.kind, m.name): number for number, m in enumerate(members) if m.role in _HELD}
+    sources: dict[int, set[tuple[int, str]]] = defaultdict(set)
+    for number, member in enumerate(members):
+        for text in member.depends:
+            link, _, name = text.rpartition("->")
+            kind = members[held.get((member.kind, link), 0)].target if link else member.kind
+            if (kind, name) in held:
+                sources[number].add((held[kind, name], link))
+    events = {
+        number
+        for number, member in enumerate(members)
+        if member.role is Role.EVENT and member.name != SELF_SCHEDULING_EVENT
+    }
+    named = {source for event in events for source, _ in sources[event]}
+    graph, waiting = Graph(set(events)), list(events)
+    while waiting:
+        reader = waiting.pop()
+        seen, inputs = set(sources[reader]), list(sources[reader])
+        while inputs:
+            source, link = inputs.pop()
+            if members[source].hidden and sources[source] and source not in named:
+                further = {(other, link or crossed) for other, crossed in sources[source]} - seen
+                seen |= further
+                inputs += further
+                continue
+            graph.edges.setdefault((source, reader), set()).add(link)
+            if source not in graph.nodes:
+                graph.nodes.add(source)
+                waiting.append(source)
+    return graph
+
+
+class Flow(NamedTuple):
+    """What the step at a position has done so far."""
+
+    fired: frozenset[int] = frozenset()
+    changed: frozenset[int] = frozenset()
+    recalculated: frozenset[int] = frozenset()  # Sent for it by a change, that is.
+    edges: frozenset[Pair] = frozenset()
+
+
+def rows_of_step(journal: Journal, position: int) -> range:
+    """The rows from the latest stop up to a position; none while a case is being set up."""
+    start = cursor.previous_stop(journal, position)
+    if start >= position or journal.case_start(position - 1) > start:
+        return range(0)
+    return range(start, position)
+
+
+def flow_at(journal: Journal, graph: Graph, position: int) -> Flow:
+    rows = rows_of_step(journal, position)
+    op, member, cause = (journal[name] for name in ("op", "member", "cause"))
+    ops = op[rows.start : rows.stop]
+    changes = np.flatnonzero(np.isin(ops, _CHANGES)) + rows.start
+    dirtied = np.flatnonzero(ops == Op.DIRTY.value) + rows.start
+    fired = np.flatnonzero((ops == Op.FIRE.value) | (ops == Op.OPERATION.value)) + rows.start
+    drawn = np.zeros(len(journal.members), bool)
+    drawn[list(graph.nodes)] = True
+    effects = np.concatenate([changes, dirtied])
+    causes, edges = cause[effects], set[Pair]()
+    while len(effects):  # Back through the hidden attributes that the graph leaves out.
+        kept = (causes != NO_ROW) & np.isin(op[causes], _CHANGES)
+        effects, causes = effects[kept], causes[kept]
+        pairs = np.unique(member[causes].astype("i8") << 16 | member[effects])
+        edges.update(divmod(pair, 1 << 16) for pair in pairs.tolist())
+        hidden = ~drawn[member[causes]] & (cause[causes] < causes)
+        effects, causes = effects[hidden], cause[causes[hidden]]
+    groups = (frozenset(np.unique(member[some]).tolist()) for some in (fired, changes, dirtied))
+    return Flow(next(groups), next(groups), next(groups), frozenset(edges & graph.edges.keys()))

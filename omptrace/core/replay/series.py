@@ -1,0 +1,188 @@
+"""Step functions along a track: an attribute's values, and the size of the calendar."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from omptrace.core.journal import Journal, Member, Op, Role
+from omptrace.core.journal.schema import Column
+from omptrace.core.journal.store import Growing
+from omptrace.core.journal.values import format_value
+from omptrace.core.replay.calendar import is_queued
+from omptrace.core.replay.entities import entity_name, entry_row, present
+from omptrace.core.replay.track import NO_LANE, Track
+
+
+def can_plot(member: Member) -> bool:
+    """No rows record a time-like attribute, which changes all the time, or an identifier."""
+    recorded = not member.time_like and member.name not in ("entity_id", "case_id", "case_seed")
+    return recorded and member.role in (Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
+
+
+def of_kind(journal: Journal, kind: str, position: int) -> Column:
+    """The entities of one kind that have entered the case at a position."""
+    rows = present(journal, position, departed=True)
+    wanted = np.array([member.kind == kind for member in journal.members])
+    entities: Column = journal["entity"][rows[wanted[journal["member"][rows]]]]
+    return entities
+
+
+class Plotted(NamedTuple):
+    """An attribute of the nth entity of its kind, which means the same in any case or run."""
+
+    kind: str
+    name: str
+    nth: int = 0
+
+    @classmethod
+    def of(cls, journal: Journal, member: int, entity: int | None = None) -> "Plotted":
+        kind, name = journal.members[member].kind, journal.members[member].name
+        row = entry_row(journal, entity) if entity else None
+        earlier = of_kind(journal, kind, row + 1) if row is not None else []
+        return cls(kind, name, max(len(earlier) - 1, 0))
+
+
+class Series(ABC):
+    """Points in row order. Every value is kept, however many share one x."""
+
+    title = ""
+    entity: int | None = None
+    member: int | None = None
+
+    def __init__(self, track: Track) -> None:
+        self.track, self.journal = track, track.journal
+        self.rows, self.x, self.values = Growing("i4"), Growing("f8"), Growing("f8")
+        self._scanned = track.start
+
+    def catch_up(self) -> None:
+        if self._scanned < self.track.stop:
+            self._scan(self._scanned, self.track.stop)
+            self._scanned = self.track.stop
+
+    @property
+    def end(self) -> float:
+        """The x up to which the last value holds."""
+        return self.track.extent[1]
+
+    def points_before(self, position: int) -> int:
+        return int(self.rows.values.searchsorted(np.int32(position)))
+
+    def text(self, value: float) -> str:
+        return f"{value:,.0f}"
+
+    def outline(self, low: float, high: float, columns: int) -> tuple[Column, Column, bool]:
+        """The points that shape the line from low to high, and whether they are all of them.
+
+        When there are more than the columns can show, each column keeps its extremes.
+        """
+        x, values = self.x.values, self.values.values
+        first, stop = max(int(x.searchsorted(low)) - 1, 0), int(x.searchsorted(high, "right"))
+        x, values = x[first:stop], values[first:stop]
+        if len(x) <= 2 * columns:
+            return x, values, True
+        starts = np.unique(np.append(0, x.searchsorted(np.linspace(low, high, columns)[:-1])))
+        starts = starts[starts < len(x)]
+        least, most = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        last = values[np.append(starts[1:], len(x)) - 1]
+        return x[starts].repeat(3), np.column_stack([least, most, last]).ravel(), False
+
+    @abstractmethod
+    def _scan(self, start: int, stop: int) -> None: ...
+
+    def _extend(self, rows: Column, x: Column, values: Column) -> None:
+        earlier = self.x.values[-1:]  # A line cannot turn back, although the global clock can.
+        self.x.extend(np.maximum.accumulate(np.concatenate([earlier, x]))[len(earlier) :])
+        self.rows.extend(rows)
+        self.values.extend(values)
+
+
+class AttributeSeries(Series):
+    """For a multilink, the number of entities that it holds."""
+
+    def __init__(self, track: Track, plotted: Plotted, row: int) -> None:
+        super().__init__(track)
+        self.plotted, self._case = plotted, track.journal.case_of(row)
+        self.title = f"{plotted.name} · no such {plotted.kind}"
+
+    @property
+    def end(self) -> float:
+        lane = self.track.lane_of(self.entity)
+        return super().end if lane == NO_LANE else min(super().end, self.track.deaths.values[lane])
+
+    def text(self, value: float) -> str:
+        member = self.journal.members[self.member or 0]
+        if member.role is Role.MULTILINK:
+            return super().text(value)
+        return format_value(self.journal, member, value)
+
+    def _identify(self, stop: int) -> None:
+        journal, (kind, name, nth) = self.journal, self.plotted
+        cases = journal.rows_of(Op.CASE)
+        end = min(int(cases[self._case]), stop) if self._case < len(cases) else stop
+        entities = of_kind(journal, kind, end)
+        for number, member in enumerate(journal.members):
+            if (member.kind, member.name) == (kind, name) and can_plot(member):
+                self.member = number
+        if nth < len(entities):
+            self.entity = int(entities[nth])
+            self.title = f"{name} · {entity_name(journal, self.entity)}"
+
+    def _scan(self, start: int, stop: int) -> None:
+        journal, track = self.journal, self.track
+        if self.entity is None or self.member is None:
+            self._identify(stop)
+        if self.entity is None or self.member is None:
+            return
+        rows = np.flatnonzero(journal["entity"][start:stop] == self.entity) + start
+        rows = rows[journal["member"][rows] == self.member]
+        op = journal["op"][rows]
+        kept = (op >= Op.CHANGE.value) & (op <= Op.REMOVE.value)
+        rows, op = rows[kept], op[kept]
+        values = journal["new"][rows]
+        if journal.members[self.member].role is Role.MULTILINK:
+            gains = (op == Op.ADD.value).astype("f8") - (op == Op.REMOVE.value)
+            values = gains.cumsum() + self.values.values[-1:].sum()
+        lane = track.lane_of(self.entity)
+        birth, death = track.births.values[lane], track.deaths.values[lane]
+        x = np.where(op == Op.INITIAL.value, birth, track.x_of(rows).clip(birth, max(birth, death)))
+        self._extend(rows, x, values)
+
+
+class CalendarSeries(Series):
+    """How many events are on the calendar after each step."""
+
+    title = "Calendar size"
+
+    def __init__(self, track: Track) -> None:
+        super().__init__(track)
+        self._size = 0
+        self._settled = 0  # Points that are final; one more may stand for a step that goes on.
+
+    def _scan(self, start: int, stop: int) -> None:
+        for column in (self.rows, self.x, self.values):
+            column.values = column.values[: self._settled]
+        for first in range(start, stop, 1 << 20):
+            self._scan_part(first, min(first + (1 << 20), stop))
+        self._settled = len(self.rows.values)
+        self._add(np.array([stop - 1]), np.array([self._size]))
+
+    def _scan_part(self, start: int, stop: int) -> None:
+        journal, op = self.journal, self.journal["op"][start:stop]
+        gains = np.zeros(stop - start + 1, "i1")
+        begun = np.flatnonzero(op == Op.SCHEDULE.value)
+        gains[begun + 1] = is_queued(journal, begun + start)
+        enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value))
+        ended = journal["ref"][enders + start]
+        real = (ended >= self.track.start) & (journal.until[ended] == enders + start)
+        gains[enders + 1] -= real & is_queued(journal, ended)
+        sizes = gains.cumsum(dtype="i4") + self._size  # Before each row, then after the last.
+        self._size = int(sizes[-1])
+        stops = np.flatnonzero((op == Op.FIRE.value) | (op == Op.END.value) | (op == Op.CASE.value))
+        stops = stops[stops + start > self.track.start]
+        self._add(stops + start - 1, sizes[stops])
+
+    def _add(self, rows: Column, sizes: Column) -> None:
+        earlier = self.values.values[-1] if len(self.values.values) else -1
+        differs = np.diff(sizes, prepend=earlier) != 0
+        self._extend(rows[differs], self.track.x_of(rows[differs]), sizes[differs])

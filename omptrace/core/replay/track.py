@@ -1,0 +1,216 @@
+"""Where events and lifespans lie on a timeline. Each row is looked at once, as it arrives."""
+
+from enum import Enum
+from math import inf
+
+import numpy as np
+
+from omptrace.core.journal import Journal, Op, Role
+from omptrace.core.journal.schema import Column
+from omptrace.core.journal.store import Growing
+from omptrace.core.replay import cursor
+
+NO_LANE = -1
+BATCH = 1 << 16  # Marks at a time, so that intermediate arrays stay in the processor's cache.
+FARTHEST = 1e300  # Differences of coordinates must not overflow.
+
+
+class Axis(Enum):
+    TIME = "Time"
+    STEP = "Steps"
+    RUN = "Steps, all cases"
+
+
+class Track:
+    """One case, or every case on the RUN axis.
+
+    A *mark* is a FIRE or OPERATION row; marks are in row order. A *lane* is an entity; lanes
+    are in order of appearance. Nothing at or after row `stop` is known here.
+    """
+
+    def __init__(self, journal: Journal, axis: Axis, row: int) -> None:
+        self.journal, self.axis = journal, axis
+        self.case = 0 if axis is Axis.RUN else journal.case_of(row)
+        self.start = self.stop = 0 if axis is Axis.RUN else journal.case_start(row)
+        self.low, self.high = inf, -inf
+        self.events: set[int] = set()  # The members that have a mark.
+        self.acting_lanes = 0  # The lanes after these hold kinds of entity that have no events.
+        self.rows, self.x = Growing("i4"), Growing("f8")
+        self.lanes, self.members = Growing("i4"), Growing("u2")
+        self.entities, self.births, self.deaths = Growing("i4"), Growing("f8"), Growing("f8")
+        self._origin: float | None = None
+        self._rising = True  # Time can go back under just-in-time ageing.
+        self._by_id: Column = np.empty(0, "i8")
+        self._ids: Column = np.empty(0, "i4")
+
+    @property
+    def lane_count(self) -> int:
+        return len(self.entities.values)
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        return (self.low, self.high) if self.low <= self.high else (0.0, 0.0)
+
+    @property
+    def end(self) -> int:
+        """The row after the last that is recorded for this track."""
+        cases = self.journal.rows_of(Op.CASE)
+        last = self.axis is Axis.RUN or self.case >= len(cases)
+        return len(self.journal) if last else int(cases[self.case])
+
+    def holds(self, row: int) -> bool:
+        return self.axis is Axis.RUN or self.journal.case_of(row) == self.case
+
+    def catch_up(self, limit: int) -> None:
+        """Take in the rows before `limit`."""
+        journal, start, stop = self.journal, self.stop, min(limit, self.end)
+        if stop <= start:
+            return
+        self.stop = stop
+        op = journal["op"][start:stop]
+        marks = np.flatnonzero((op == Op.FIRE.value) | (op == Op.OPERATION.value)) + start
+        entries, exits = (self.rows_of(kind, start) for kind in (Op.ENTER, Op.EXIT))
+        if self._origin is None:
+            times = journal["new"][np.concatenate([entries, marks[:1]])]
+            times = times[np.isfinite(times)]
+            self._origin = float(times.min()) if len(times) else 0.0
+        self._add_lanes(entries)
+        entities = journal["entity"][marks]
+        lanes = self.lanes_of(entities)
+        if (lanes == NO_LANE).any():  # A trace need not show entries.
+            self._add_lanes(marks[lanes == NO_LANE])
+            lanes = self.lanes_of(entities)
+        x = self._place(marks)
+        joined = np.concatenate([self.x.values[-1:], x])
+        self._rising = self._rising and bool((joined[1:] >= joined[:-1]).all())
+        members = journal["member"][marks]
+        self.events.update(np.flatnonzero(np.bincount(members)).tolist())
+        self.rows.extend(marks)
+        self.x.extend(x)
+        self.lanes.extend(lanes)
+        self.members.extend(members)
+        lanes = self.lanes_of(journal["entity"][exits])
+        self.deaths.values[lanes[lanes != NO_LANE]] = self._place(exits[lanes != NO_LANE])
+
+    def rows_of(self, op: Op, start: int | None = None) -> Column:
+        """This track's rows of one indexed kind."""
+        first = self.journal.count_before(op, self.start if start is None else start)
+        return self.journal.rows_of(op)[first : self.journal.count_before(op, self.stop)]
+
+    def lanes_of(self, entities: Column) -> Column:
+        ids = self._ids
+        if not len(ids):
+            return np.full(len(entities), NO_LANE)
+        if int(ids[-1]) - int(ids[0]) == len(ids) - 1:  # No gaps, so no search.
+            found = entities.astype("i8") - ids[0]
+        else:
+            found = ids.searchsorted(entities)
+        found = found.clip(0, len(ids) - 1)
+        return np.where(ids[found] == entities, self._by_id[found], NO_LANE)
+
+    def lane_of(self, entity: int | None) -> int:
+        return NO_LANE if entity is None else int(self.lanes_of(np.array([entity], "i4"))[0])
+
+    def x_of(self, rows: Column) -> Column:
+        """Where rows lie: with their step, or at the ends if they set up or wind up a case."""
+        journal, rows = self.journal, rows.astype("i4")
+        steps = journal.rows_of(Op.FIRE).searchsorted(rows, "right")
+        fired = _latest(journal.rows_of(Op.FIRE), steps)
+        begun, ended = (
+            _latest(known, known.searchsorted(rows, "right"))
+            for known in (journal.rows_of(Op.CASE), journal.rows_of(Op.END))
+        )
+        before, after = begun >= fired, ended > fired
+        if self.axis is not Axis.TIME:
+            return steps + 0.5 * (before | after)
+        times = np.where(after, self.extent[1], journal["new"][fired])
+        return self._finite(np.where(before, -inf, times))
+
+    def x_at_position(self, position: int) -> float:
+        return float(self.x_of(np.array([max(position - 1, 0)]))[0])
+
+    def point_of(self, row: int) -> tuple[float, int]:
+        """The x and the lane of one row."""
+        rows = np.array([row])
+        own_time = self.journal["op"][row] in (Op.ENTER, Op.EXIT)
+        x = self._own_x(rows) if own_time else self.x_of(rows)
+        return float(x[0]), self.lane_of(int(self.journal["entity"][row]))
+
+    def marks_before(self, position: int) -> int:
+        return int(self.rows.values.searchsorted(np.int32(position)))
+
+    def span(self, low: float, high: float) -> range:
+        """A range of marks that includes all those from x = low to x = high."""
+        x = self.x.values
+        if not self._rising:
+            return range(len(x))
+        return range(int(x.searchsorted(low)), int(x.searchsorted(high, "right")))
+
+    def within(
+        self, low: float, high: float, lanes: range, most: float = inf, shown: Column | None = None
+    ) -> Column | None:
+        """The marks in a rectangle, or None as soon as there prove to be more than `most`.
+
+        `shown` says, for each member, whether its marks count.
+        """
+        span, found, count = self.span(low, high), [np.empty(0, "i8")], 0
+        for start in span[::BATCH]:
+            lane = self.lanes.values[start : min(start + BATCH, span.stop)]
+            marks = np.flatnonzero((lane >= lanes.start) & (lane < lanes.stop)) + start
+            if shown is not None:
+                marks = marks[shown.take(self.members.values[marks])]
+            x = self.x.values[marks]
+            found.append(marks[(x >= low) & (x <= high)])
+            count += len(found[-1])
+            if count > most:
+                return None
+        return np.concatenate(found)
+
+    def position_at(self, x: float) -> int:
+        """The stop before the first event that lies beyond x."""
+        beyond = self.x.values > x
+        if beyond.any():
+            row = int(self.rows.values[beyond.argmax()])
+            return cursor.stop_at_or_after(self.journal, row)
+        last = int(self.rows.values[-1]) if len(beyond) else self.start
+        return min(cursor.stop_at_or_after(self.journal, last + 1), self.stop)
+
+    def _add_lanes(self, rows: Column) -> None:
+        entities = self.journal["entity"][rows]
+        first = np.sort(np.unique(entities, return_index=True)[1])
+        first = first[self.lanes_of(entities[first]) == NO_LANE]
+        if len(first):
+            members = self.journal.members
+            kinds = {member.kind for member in members if member.role is Role.EVENT}
+            acts = np.array([member.kind in kinds for member in members])
+            if len(acting := np.flatnonzero(acts[self.journal["member"][rows[first]]])):
+                self.acting_lanes = self.lane_count + int(acting[-1]) + 1
+            self.entities.extend(entities[first])
+            self.births.extend(self._place(rows[first]))
+            self.deaths.extend(np.full(len(first), inf))
+            self._by_id = self.entities.values.argsort(kind="stable")
+            self._ids = self.entities.values[self._by_id]
+
+    def _place(self, rows: Column) -> Column:
+        x = self._own_x(rows)
+        if len(x):
+            self.low, self.high = min(self.low, float(x.min())), max(self.high, float(x.max()))
+        return x
+
+    def _own_x(self, rows: Column) -> Column:
+        """Where rows lie that state a time of their own."""
+        if self.axis is not Axis.TIME:
+            return self.x_of(rows)
+        times = self.journal["new"][rows]
+        unstated = ~np.isfinite(times)
+        if unstated.any():
+            times[unstated] = self.x_of(rows[unstated])
+        return self._finite(times)
+
+    def _finite(self, times: Column) -> Column:
+        return np.where(np.isfinite(times), times, self._origin or 0.0).clip(-FARTHEST, FARTHEST)
+
+
+def _latest(rows: Column, counts: Column) -> Column:
+    """The last of the first `count` rows, for each count; -1 for none."""
+    return np.where(counts > 0, rows[counts - 1], -1) if len(rows) else np.full(len(counts), -1)

@@ -1,0 +1,61 @@
+"""Which source line to show for a row, a member or a position, and what that line is."""
+
+from typing import NamedTuple
+
+from omptrace.core.journal import Journal, Op, Role, Site
+from omptrace.core.replay import cursor
+from omptrace.core.replay.describe import describe, site_of
+
+
+class Spot(NamedTuple):
+    site: Site | None
+    caption: str
+    error: bool = False
+
+
+def spot_of_row(journal: Journal, number: int) -> Spot:
+    row, site = journal.row(number), site_of(journal, number)
+    if row.op is Op.ERROR:
+        return Spot(site, f"Error: {describe(journal, number)}", error=True)
+    if site is None:
+        return Spot(None, f"No source line for: {describe(journal, number)}")
+    if site == row.member.time_site:
+        what = "Time function"
+    elif site == row.member.site:
+        what = "Implement function" if row.member.role is Role.EVENT else "Declaration"
+    else:
+        what = "Assignment" if row.op is Op.CHANGE else "Statement"
+    return Spot(site, f"{what}: {describe(journal, number)}")
+
+
+def spot_of_member(journal: Journal, number: int) -> Spot:
+    member = journal.members[number]
+    name = member.name if member.role is Role.KIND else f"{member.name} of {member.kind}"
+    if member.site is None:
+        return Spot(None, f"No source line for: {name}")
+    what = "Implement function" if member.role is Role.EVENT else "Declaration"
+    return Spot(member.site, f"{what}: {name}")
+
+
+def row_at(journal: Journal, position: int) -> int | None:
+    """The row to show for a cursor: the latest operation, or between events the latest event."""
+    if not position:
+        return None
+    last = position - 1
+    between = cursor.stop_at_or_after(journal, position) == position
+    if not between or journal["op"][last] in (Op.ERROR, Op.LOOP):
+        return last
+    step = journal.step_of(last)
+    in_case = step and journal.fire_row(step) >= journal.case_start(last)
+    return journal.fire_row(step) if in_case else None
+
+
+def member_at(journal: Journal, site: Site) -> int | None:
+    """The member declared, or the event whose function begins, nearest above a line."""
+    above = [
+        (own.line, number)
+        for number, member in enumerate(journal.members)
+        for own in (member.site, member.time_site)
+        if own and own.file == site.file and own.line <= site.line and not member.hidden
+    ]
+    return max(above)[1] if above else None

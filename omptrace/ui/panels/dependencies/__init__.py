@@ -1,0 +1,1 @@
+"""The Dependencies panel and its diagram."""

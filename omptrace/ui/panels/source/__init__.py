@@ -1,0 +1,1 @@
+"""The Source panel and its text view."""

@@ -1,0 +1,73 @@
+"""How an event looks: its colour, and a shape so that colour is not the only clue."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QTransform
+
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Journal, Member
+from omptrace.ui.theme import theme
+
+# Seven shapes beside eight colours: the pair repeats only after 56 events.
+_SHAPES = ("o", "s", "t1", "d", "t", "star", "t2")
+_SCALES = {"o": 0.9, "s": 0.8, "d": 1.2, "star": 1.3}
+VEIL = 0.56  # How much of the background covers what lies after the cursor.
+
+
+class Marker(NamedTuple):
+    shape: str
+    colour: str
+    hollow: bool = False  # For operations that are off the calendar.
+
+    def dimmed(self) -> "Marker":
+        colour, base = QColor(self.colour), QColor(theme.colours.base)
+        red, green, blue = (
+            round(part(colour) * (1 - VEIL) + part(base) * VEIL)
+            for part in (QColor.red, QColor.green, QColor.blue)
+        )
+        return self._replace(colour=QColor(red, green, blue).name())
+
+
+def event_label(member: Member) -> str:
+    return "self-scheduling" if member.name == SELF_SCHEDULING_EVENT else member.name
+
+
+def marker_of(journal: Journal, member: int, hollow: bool = False) -> Marker:
+    timer = journal.members[member].name == SELF_SCHEDULING_EVENT
+    shape = "+" if timer else _SHAPES[journal.name_ranks[member] % len(_SHAPES)]
+    return Marker(shape, theme.event_colour(journal, member).name(), hollow)
+
+
+def draw_marker(painter: QPainter, marker: Marker, x: float, y: float, size: float) -> None:
+    size *= _SCALES.get(marker.shape, 1.0)
+    fill, edge = QColor(marker.colour), QColor(theme.colours.base)
+    if marker.hollow:
+        painter.setPen(QPen(fill, 1.2))
+    else:
+        painter.setPen(QPen(edge, 0.6) if size > 7 and marker.shape != "+" else QPen(fill, 0.6))
+    painter.setBrush(edge if marker.hollow else fill)
+    painter.drawPath(QTransform(size, 0, 0, size, x, y).map(Symbols[marker.shape]))
+
+
+def sprite(marker: Marker, size: int, ratio: float) -> QPixmap:
+    """The marker in the middle of a square whose side is twice its size."""
+    return _sprite(marker, size, ratio, theme.colours.base)
+
+
+def stamp(painter: QPainter, marker: Marker, x: float, y: float, size: int) -> None:
+    """Like draw_marker but many times quicker, and not scalable."""
+    ratio = painter.device().devicePixelRatioF()
+    painter.drawPixmap(QPointF(x - size, y - size), sprite(marker, size, ratio))
+
+
+@lru_cache(maxsize=1024)
+def _sprite(marker: Marker, size: int, ratio: float, background: str) -> QPixmap:
+    pixmap = QPixmap(round(2 * size * ratio), round(2 * size * ratio))
+    pixmap.setDevicePixelRatio(ratio)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        draw_marker(painter, marker, size, size, size)
+    return pixmap
