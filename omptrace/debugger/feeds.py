@@ -87,6 +87,9 @@ class ModelFeed(Feed):
         self._usage = psutil.Process(self.process.pid)
         self._sending = threading.Lock()
         self._reason_to_stop = ""
+        # Code that is stuck outside Python never sees a request to stop.
+        self._killer = threading.Timer(KILL_AFTER_SECONDS, self._kill)
+        self._killer.daemon = True
         threading.Thread(target=self._receive, args=(chunks_in,), daemon=True).start()
 
     def want(self, steps: float, resume: bool = False) -> None:
@@ -115,6 +118,9 @@ class ModelFeed(Feed):
                         "The model's process ended without warning: it crashed, ran out of "
                         "memory or was killed."
                     )
+                if arrival is None:
+                    self._killer.cancel()
+                    continue
                 self._deliver(arrival)
                 if isinstance(arrival, str) or arrival.status in _FINAL:
                     return
@@ -128,14 +134,12 @@ class ModelFeed(Feed):
                 )
 
     def _stop(self, reason: str) -> None:
-        if self._reason_to_stop:
-            return
-        self._reason_to_stop = reason
+        with self._sending:
+            if self._reason_to_stop:
+                return
+            self._reason_to_stop = reason
         self._send(reason)
-        # Code that is stuck outside Python never sees the interrupt.
-        timer = threading.Timer(KILL_AFTER_SECONDS, self._kill)
-        timer.daemon = True
-        timer.start()
+        self._killer.start()
 
     def _kill(self) -> None:
         """End the worker, and any program that the model started."""

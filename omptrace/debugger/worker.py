@@ -3,6 +3,7 @@
 import _thread
 import os
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -53,7 +54,10 @@ class _Orders:
         if not self.reason_to_stop:
             self.reason_to_stop = reason
             self.arrived.set()
-            _thread.interrupt_main()
+            if sys.platform == "win32":
+                _thread.interrupt_main()
+            else:  # A real signal also wakes a model that sleeps or waits for input.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
 def serve(
@@ -76,7 +80,8 @@ def serve(
     with suppress(OSError):  # The window has gone.
         try:
             in_model = True
-            run = orders.run = start_run(target, options)
+            run = start_run(target, options)
+            in_model = False
         except (Exception, KeyboardInterrupt) as error:
             in_model = False
             known = isinstance(error, InputError | ModelError)
@@ -93,7 +98,9 @@ def serve(
             # Batches grow slowly, so that little is lost if the model must be killed.
             pace = steps / max(time.perf_counter() - began, 1e-6)
             batch = max(1, min(4 * batch, int(pace * BATCH_SECONDS)))
-            resumed = orders.resumes
+            resumed, orders.run = orders.resumes, run  # Setting up may record any number of rows.
+            if orders.reason_to_stop:
+                chunks_out.send(None)  # No need to kill this process: the rows are on their way.
             chunks_out.send(run.drain())
             if run.status in (Status.FINISHED, Status.FAILED):
                 return

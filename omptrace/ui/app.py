@@ -43,8 +43,7 @@ def application(cannot_start: str) -> QApplication:
 
 def show_window(open_in: Opener, scheme: str | None, size: tuple[int, int] | None) -> None:
     """Run until the last window is closed."""
-    if scheme:
-        theme.choose(scheme)
+    theme.restore(scheme)
     window = MainWindow()
     if size:
         window.resize(*size)

@@ -45,6 +45,8 @@ class Controller(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
+        self.position = 0
+        self.selection = Selection()
         self.problem = ""  # Why loading or running cannot go on, when no row says so.
         self.concealed = False  # While true, no panel may give away what happens next.
         self.revision = 0  # Counts changes, so that one with several signals is drawn once.
@@ -235,8 +237,7 @@ class Controller(QObject):
     def _use(self, intake: Intake) -> None:
         self.intake, self.journal = intake, intake.journal
         self.target, self.options, self.is_model = intake.target, intake.options, intake.is_model
-        self.position: int = 0
-        self.selection: Selection = Selection()
+        self.position, self.selection = 0, Selection()
         self._calendar = Calendar(self.journal)
         self._known = (0, Status.RUNNING)  # The rows and status that panels have heard of.
         self._quiet_until = 0.0

@@ -1,8 +1,9 @@
 """Light and dark colours. Event colours come from the colour-blind-safe Okabe-Ito set."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication, QToolTip
 
@@ -37,6 +38,7 @@ DARK = Colours(
 )  # fmt: skip
 
 
+SMALLEST_SCALE, LARGEST_SCALE = 0.75, 2.5
 SCHEMES = {
     "system": Qt.ColorScheme.Unknown,
     "light": Qt.ColorScheme.Light,
@@ -53,6 +55,13 @@ class Theme(QObject):
         self.scheme = ""  # A key of SCHEMES, once one is chosen.
         self.scale = 1.0  # The size of type, against the system's.
         self._system_font: QFont | None = None
+
+    def restore(self, scheme: str | None = None) -> None:
+        """Look as the user last chose, unless a scheme is given."""
+        saved, scale = (QSettings().value(f"view/{key}") for key in ("theme", "scale"))
+        self.choose(scheme or (str(saved) if str(saved) in SCHEMES else "system"))
+        with suppress(ValueError):
+            self.set_scale(float(str(scale)))
 
     def choose(self, scheme: str) -> None:
         hints = QApplication.styleHints()
@@ -75,8 +84,9 @@ class Theme(QObject):
     def set_scale(self, scale: float) -> None:
         if self._system_font is None:
             self._system_font = QApplication.font()
-        self.scale, font = scale, QFont(self._system_font)
-        font.setPointSizeF(font.pointSizeF() * scale)
+        self.scale = max(SMALLEST_SCALE, min(scale, LARGEST_SCALE))
+        font = QFont(self._system_font)
+        font.setPointSizeF(font.pointSizeF() * self.scale)
         QApplication.setFont(font)
         QToolTip.setFont(font)
         self.changed.emit()

@@ -16,7 +16,7 @@ from omptrace.ui.controller import Controller, Selection
 from omptrace.ui.docking import Docking, Place
 from omptrace.ui.icons import application_icon, icon
 from omptrace.ui.panels.panel import Panel
-from omptrace.ui.theme import SCHEMES, theme
+from omptrace.ui.theme import theme
 
 __all__ = ["MENUS", "MainWindow", "Place"]
 
@@ -32,8 +32,7 @@ class MainWindow(QMainWindow):
     def __init__(self, *, remembers_layout: bool = True) -> None:
         super().__init__()
         if not theme.scheme:
-            saved = QSettings().value("view/theme")
-            theme.choose(saved if saved in SCHEMES else "system")
+            theme.restore()
         self.controller = Controller(self)
         self.docks: dict[str, QDockWidget] = {}
         self.commands: dict[str, QAction] = {}
@@ -49,6 +48,7 @@ class MainWindow(QMainWindow):
         self.banner = Banner(self)
         self._remembers_layout = remembers_layout
         self._balanced = False
+        self._captioned: list[QToolButton] = []
         self._icon_names: dict[QAction, str] = {}
         theme.changed.connect(self._recolour_icons)
         self.setWindowIcon(application_icon())
@@ -129,11 +129,18 @@ class MainWindow(QMainWindow):
         button.setAccessibleName(action.text().rstrip("…"))
         if caption:
             action.setIconText(caption)
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            self._captioned.append(button)
         if icon_name:
             self._icon_names[action] = icon_name
             action.setIcon(icon(icon_name))
         return button
+
+    def show_captions(self, shown: bool) -> None:
+        style = Qt.ToolButtonStyle
+        for button in self._captioned:
+            button.setToolButtonStyle(
+                style.ToolButtonTextBesideIcon if shown else style.ToolButtonIconOnly
+            )
 
     def show_context_menu(self, selection: Selection, where: QPoint) -> None:
         menu = QMenu(self)

@@ -82,9 +82,8 @@ class Notices(QObject):
         if not len(loops) or journal.status is Status.RUNNING:
             return None
         row = int(loops[-1])
-        if journal.step_of(row) < journal.steps or (
-            controller.concealed and row >= controller.position
-        ):
+        over = journal.step_of(row) < journal.steps or len(journal.rows_of(Op.ERROR))
+        if over or (controller.concealed and row >= controller.position):
             return None
         buttons = {"Go to the loop": lambda: self._show(row)}
         if journal.status is Status.LOOP:
@@ -114,7 +113,7 @@ class Notices(QObject):
     def _hang(self) -> Notice | None:
         controller = self.controller
         intake = controller.loading or controller.intake
-        if intake.silence < HUNG_SECONDS:
+        if intake.silence < HUNG_SECONDS * (1 if intake.answered else 2):
             return None
         doing = "still loading or setting up"
         if intake.answered:

@@ -89,6 +89,7 @@ class Stepping(QObject):
         self.position_bar = QToolBar("Position", movable=False)
         self.position_bar.setObjectName("Position")
         self._pausing = False
+        self._longest = LONG_READOUT
         self._add_commands()
         self._fill_toolbars()
         controller = self.controller
@@ -154,9 +155,10 @@ class Stepping(QObject):
 
     def _restyle(self) -> None:
         font = self.window.font()
-        font.setPointSizeF(theme.font_size)
         font.setBold(True)
         self.readout.setFont(font)
+        for bar in (self.window.toolbar, self.position_bar):
+            bar.setStyleSheet(_toolbar_style())
         self.window.toolbar.setIconSize(QSize(18, 18) * theme.scale)
         self._show_play_button()
         self._wrap()
@@ -166,9 +168,12 @@ class Stepping(QObject):
         self.play_button.setAccessibleName("Pause" if self._pausing else "Play")
 
     def _wrap(self) -> None:
-        """The read-out takes a line of its own rather than lose a digit."""
-        window, measure = self.window, self.readout.fontMetrics().horizontalAdvance
-        needed = max(measure(LONG_READOUT), measure(self.readout.text())) + 40
+        """Rather than lose a digit of the read-out, drop the captions, then take a second line."""
+        window = self.window
+        needed = self.readout.fontMetrics().horizontalAdvance(self._longest) + 40
+        window.show_captions(True)
+        if window.toolbar.sizeHint().width() + needed > window.width():
+            window.show_captions(False)
         cramped = window.toolbar.sizeHint().width() + needed > window.width()
         if cramped != window.toolBarBreak(self.position_bar):
             (window.insertToolBarBreak if cramped else window.removeToolBarBreak)(self.position_bar)
@@ -178,7 +183,8 @@ class Stepping(QObject):
         ready = bool(len(journal)) and not controller.loading
         ahead = ready and not (controller.position == len(journal) and controller.feed is None)
         self.readout.setText(position_text(journal, controller.position))
-        if len(self.readout.text()) > len(LONG_READOUT):
+        if len(self.readout.text()) > len(self._longest):
+            self._longest = self.readout.text()
             self._wrap()
         for move in (*FORWARD, TO_END):
             self.moves[move].setEnabled(ahead)
@@ -223,6 +229,18 @@ class Stepping(QObject):
 
         here = case_number(self.controller.journal, max(self.controller.position - 1, 0))
         GoToDialog(self.window, "case", str(here), "a case number, from 1", go).open()
+
+
+def _toolbar_style() -> str:
+    colours = theme.colours
+    return f"""
+        QToolBar {{
+            background: {colours.window}; padding: 2px;
+            border: none; border-bottom: 1px solid {colours.line};
+        }}
+        QToolBar::separator {{ background: {colours.line}; width: 1px; margin: 5px; }}
+        QToolButton, QComboBox, QLabel {{ font-size: {theme.font_size}pt; }}
+    """
 
 
 def _whole_number(text: str) -> int:
