@@ -38,7 +38,7 @@ class _Foreseen(Mapping[str, float]):
 
 def _check_name(block: Block, name: object) -> None:
     if not (isinstance(name, str) and name.isidentifier()) or name == LOCATION:
-        raise block.refuse("attribute name", name, f'one word other than "{LOCATION}"')
+        raise block.refuse("an attribute name", name, f'one word other than "{LOCATION}"')
 
 
 @settings

@@ -157,7 +157,7 @@ class Block(Connectable):
     def output(self, name: str, label: str, initial: float = 0) -> Signal:
         """A signal that holds a value of its own, which a what-if may therefore change."""
         signal = Signal(self, name, label)
-        signal.value, signal.settable = self.number(f"initial value of {name}", initial), True
+        signal.value, signal.settable = self.number(f"the initial value of {name}", initial), True
         return signal
 
     def request(self) -> None:
@@ -167,7 +167,7 @@ class Block(Connectable):
             self._request.after(0.0, self._on_request)
 
     def refuse(self, setting: str, value: object, expected: str) -> InputError:
-        return InputError(f"The {setting} of {self} must be {expected}, not {value!r}.")
+        return InputError(f"In {self}, {setting} must be {expected}, not {value!r}.")
 
     def number(self, setting: str, value: object) -> float:
         """A value as a float. Anything else that a journal could not hold is refused."""

@@ -69,7 +69,7 @@ class Subsystem(Block):
         if inport.on is None:
             return SignalInput(self, name, required=True)
         if inport.priority is not None:
-            self.whole(f"priority of {name}", inport.priority, 1)
+            self.whole(f"the priority of {name}", inport.priority, 1)
         execution = self.event(
             SUBSYSTEM_EXECUTION, lambda: self._inport(index).priority or self.priority
         )
@@ -87,7 +87,7 @@ class Subsystem(Block):
             )
         with self.run.together():
             for signal, value in zip(self._outputs, results, strict=True):
-                signal.set(self.number("result", value))
+                signal.set(self.number("the result", value))
 
 
 @settings

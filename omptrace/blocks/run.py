@@ -152,18 +152,23 @@ class BlockRun(Kernel):
         for block in self.blocks:
             for event in block.events:
                 event.start()
-        for entry in sorted((e for e in self.heap if e[ACTION]), key=lambda entry: entry[ROW]):
-            plan: Plan = entry[SUBJECT]
-            kind = self.members[entry[MEMBER]].kind
-            if plan.event.member_of(kind) != entry[MEMBER]:
-                self._due.append(entry[TIME])  # Holds its instant while it is off the calendar.
-                self._due.sort()
-                self.cancel(entry)
-                fresh = self.plan(*plan)
-                self._due.remove(entry[TIME])
-                entry[:] = fresh  # Its block still holds this list, to cancel it by.
-                fresh[ACTION] = None
-                heapify(self.heap)
+        changed = [entry for entry in self.heap if entry[ACTION] and self._is_outdated(entry)]
+        replacements = {}
+        for entry in sorted(changed, key=lambda entry: entry[ROW]):
+            super().cancel(entry)  # Its time stays in `_due`, so that it keeps its instant.
+            replacements[self.plan(*entry[SUBJECT])[ROW]] = entry
+            del self._due[bisect_left(self._due, entry[TIME])]
+        self.heap[:] = [entry for entry in self.heap if entry[ACTION]]
+        for index, fresh in enumerate(self.heap):
+            if fresh[ROW] in replacements:  # Its block holds the old list, to cancel it by.
+                self.heap[index] = replacements[fresh[ROW]]
+                self.heap[index][:] = fresh
+        heapify(self.heap)
+
+    def _is_outdated(self, entry: Entry) -> bool:
+        plan: Plan = entry[SUBJECT]
+        member: int = entry[MEMBER]
+        return plan.event.member_of(self.members[member].kind) != member
 
     def _instant(self, time: float) -> float:
         """The time itself, or an instant already in use that is within the tolerance of it."""
