@@ -1,9 +1,9 @@
 """Saves a journal as a trace file, a chunk at a time."""
 
 import gzip
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, nullcontext
-from itertools import chain
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,12 +12,13 @@ from omptrace.core.files import atomic_path
 from omptrace.core.formats.printing.live import LiveMessages
 from omptrace.core.formats.printing.options import Style, TraceOptions
 from omptrace.core.formats.printing.recorded import RecordedMessages
-from omptrace.core.formats.printing.styles import PRINTERS, ModgenPrinter, Printer
+from omptrace.core.formats.printing.styles import PRINTERS
 from omptrace.core.formats.spool import TextSpool
-from omptrace.core.journal import Chunk
+from omptrace.core.journal import Chunk, Member, RunInfo, ValueType
 
 NATIVE_SUFFIX = ".parquet"
 _TEXT_SUFFIXES = (".csv", ".txt", ".log", ".trace")
+_BY_PRECISION: list[str] = [Style.READABLE, Style.CSV, Style.MODGEN]
 
 
 def write_trace(
@@ -30,10 +31,12 @@ def write_trace(
 
     Returns a sentence for each thing that the file lacks and its reader might not expect to.
     """
-    warnings: list[str] = []
-    for _ in writing_trace(chunks, path, style, options, warnings):
-        pass
-    return warnings
+    steps = writing_trace(chunks, path, style, options)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return list(end.value)
 
 
 def writing_trace(
@@ -41,30 +44,19 @@ def writing_trace(
     path: Path,
     style: Style | str | None = None,
     options: TraceOptions | None = None,
-    warnings: list[str] | None = None,
-) -> Generator[float, None, None]:
-    """Save in short steps, yielding the share that is done. Closing early saves nothing."""
-    chosen, share = style_for(path, style, options), 0.0
-
-    def followed() -> Iterator[Chunk]:
-        nonlocal share
-        for chunk in chunks:
-            share = chunk.progress or share
-            yield chunk
-
+) -> Generator[None, None, list[str]]:
+    """`write_trace` in short steps. Closing it early saves nothing."""
+    chosen = style_for(path, style, options)
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         if chosen is None:
             from omptrace.core.formats.native import writing_native
 
-            steps = writing_native(followed(), file)
-        else:
-            printer = PRINTERS[chosen](options or TraceOptions())
-            steps = _writing_text(followed(), printer, file, path.suffix.lower() == ".gz")
-        with closing(steps):
-            for _ in steps:
-                yield share
-    if chosen and warnings is not None:
-        warnings += printer.warnings()
+            yield from writing_native(chunks, file)
+            return []
+        target: gzip.GzipFile | BinaryIO
+        zipped = path.suffix.lower() == ".gz"
+        with gzip.GzipFile("", "wb", 4, file, 0) if zipped else nullcontext(file) as target:
+            return (yield from _writing_text(iter(chunks), chosen, options, target.write))
 
 
 def style_for(
@@ -93,21 +85,37 @@ def style_for(
 
 
 def _writing_text(
-    chunks: Iterator[Chunk], printer: Printer, file: BinaryIO, zipped: bool
-) -> Generator[None, None, None]:
-    first = next(chunks, None)
-    if first is None:
-        return
-    target: gzip.GzipFile | BinaryIO
-    with (
-        TextSpool() as texts,
-        gzip.GzipFile("", "wb", 4, file, 0) if zipped else nullcontext(file) as target,
-    ):
+    chunks: Iterator[Chunk],
+    style: Style,
+    options: TraceOptions | None,
+    write: Callable[[bytes], object],
+) -> Generator[None, None, list[str]]:
+    printer, first = PRINTERS[style](options or TraceOptions()), list(islice(chunks, 1))
+    with TextSpool() as texts:
         source: LiveMessages | RecordedMessages
-        if first.info is None or first.info.origin == "run":
-            source = LiveMessages(texts, ageing=not isinstance(printer, ModgenPrinter))
-        else:
+        if first and first[0].info and first[0].info.origin != "run":
             source = RecordedMessages(texts)
-        for messages in source.batches(chain([first], chunks)):
-            target.write(printer.text(messages).encode(errors="backslashreplace"))
+        else:
+            source = LiveMessages(texts, ageing=style is not Style.MODGEN)
+        for messages in source.batches(chain(first, chunks)):
+            write(printer.text(messages).encode(errors="backslashreplace"))
             yield
+    return printer.warnings() + _losses(source.info, source.names.members, style)
+
+
+def _losses(info: RunInfo, members: list[Member], style: Style) -> list[str]:
+    losses = []
+    if info.origin in _BY_PRECISION[: _BY_PRECISION.index(style)]:
+        losses.append(
+            f"The {info.origin} style had rounded the times, so the further digits of the "
+            f"{style} style mean nothing."
+        )
+    if style is not Style.MODGEN:
+        if info.origin == Style.MODGEN:
+            losses.append("The modgen style has no ages, so they are written as nan.")
+        if texts := sorted({member.name for member in members if member.type is ValueType.TEXT}):
+            losses.append(
+                f"OpenM++'s styles hold only numbers, so each text in {', '.join(texts)} is "
+                "written as one. A .parquet file keeps the texts."
+            )
+    return losses

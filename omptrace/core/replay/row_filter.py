@@ -178,7 +178,7 @@ class RowSearch:
             passes &= self._by_step(part, wanted.case, facts.cases)
         if wanted.time != EVERYTHING and not journal.has("time"):
             passes &= self._by_step(part, wanted.time, facts.times)
-        rows = np.flatnonzero(passes) + part.start
+        rows: Column = np.flatnonzero(passes) + part.start
         if wanted.time != EVERYTHING and journal.has("time"):
             rows = rows[_within(facts.times(rows), wanted.time)]
         if wanted.age != EVERYTHING:

@@ -57,7 +57,7 @@ class Statistics:
             return np.flatnonzero(np.isin(op, ops)) + start
 
         def recorded(rows: Column) -> Column:
-            return rows[flags[rows - start] & Flag.INFERRED.value == 0]
+            return rows.compress(flags[rows - start] & Flag.INFERRED.value == 0)
 
         scheduled, cancelled = rows_of(Op.SCHEDULE), rows_of(Op.CANCEL)
         calculated = recorded(rows_of(Op.SCHEDULE, Op.TIMER))

@@ -19,6 +19,11 @@ from omptrace.ui.panels.scanning import ScanningPanel
 
 
 class RowsPanel(ScanningPanel):
+    search: RowSearch
+    facts: RowFacts
+    _anchor: int | None  # A row to keep in sight.
+    _followed: tuple[int, int | None]  # The position and the selected row last scrolled to.
+
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self.filters = FilterBar()
@@ -26,8 +31,9 @@ class RowsPanel(ScanningPanel):
         self.view = RowsView(self.page)
         self.summary = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.clear_button = QToolButton(text="Clear filters", autoRaise=True)
-        self.export_button = QToolButton(text="Export…", autoRaise=True)
+        self.clear_button, self.export_button = (QToolButton(autoRaise=True) for _ in range(2))
+        self.clear_button.setText("Clear filters")
+        self.export_button.setText("Export…")
         self.export_button.setToolTip("Save the rows that pass the filters, for a spreadsheet")
         table, foot, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
         table.setSpacing(0)
@@ -108,8 +114,7 @@ class RowsPanel(ScanningPanel):
 
     def _start_search(self, journal: Journal, wanted: RowFilter) -> None:
         self.search, self.facts = RowSearch(journal, wanted), RowFacts(journal)
-        self._anchor: int | None = None  # A row to keep in sight.
-        self._followed: tuple[int, int | None] = (-1, None)
+        self._anchor, self._followed = None, (-1, None)
 
     def _selected(self) -> int | None:
         return self.controller.selection.row

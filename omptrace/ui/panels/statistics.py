@@ -57,7 +57,9 @@ class StatisticsPanel(ScanningPanel):
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
         self.table.setAccessibleName("Statistics per event")
         self.table.setAlternatingRowColors(True)
         self.table.setHeaderLabels(list(_HEADINGS))

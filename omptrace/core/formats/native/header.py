@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, is_dataclass
 from enum import Enum
 from functools import cache
@@ -16,7 +17,7 @@ VERSION_KEY = b"omptrace.version"
 HEADER_KEY = b"omptrace.header"
 CHECKSUM_KEY = b"omptrace.crc32"
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 @dataclass

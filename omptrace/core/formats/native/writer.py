@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 
 from omptrace.core.formats.native import layout
 from omptrace.core.formats.native.header import VERSION, VERSION_KEY, Header, to_metadata
+from omptrace.core.formats.regrouping import Columns, whole_steps
 from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import NO_ROW, Chunk, Op
-from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, Column
+from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, ROW, Column
 
-Columns = dict[str, Column]
 _FEW_VALUES = ["op", "kind", "name", "member", "flags", "text", "old_text"]
 _RISING = ["case", "step", "entity", "cause", "ref", "line"]
 
@@ -37,7 +37,7 @@ def writing_native(chunks: Iterable[Chunk], file: BinaryIO) -> Generator[None, N
     ):
         tables = _Tables(texts)
         writing: Future[None] | None = None
-        for columns in _groups(tables.noted(chunks)):
+        for columns in whole_steps(tables.noted(chunks), layout.GROUP_ROWS, layout.MOST_GROUP_ROWS):
             table = tables.table(columns)
             if writing:
                 writing.result()
@@ -46,39 +46,6 @@ def writing_native(chunks: Iterable[Chunk], file: BinaryIO) -> Generator[None, N
         if writing:
             writing.result()
         writer.add_key_value_metadata(to_metadata(tables.header))
-
-
-def _groups(parts: Iterable[Columns]) -> Iterator[Columns]:
-    """Regroup rows so that a group ends between steps, unless one step is too large for that."""
-    waiting: list[Columns] = []
-    count = 0
-    for part in parts:
-        for start in range(0, len(part["op"]), layout.GROUP_ROWS):
-            rows = {name: part[name][start : start + layout.GROUP_ROWS] for name in part}
-            waiting.append(rows)
-            count += len(rows["op"])
-            if count < layout.GROUP_ROWS:
-                continue
-            fired = np.flatnonzero(rows["op"] == Op.FIRE.value)
-            if len(fired) or count > layout.MOST_GROUP_ROWS - layout.GROUP_ROWS:
-                cut = fired[-1] if len(fired) else len(rows["op"])
-                waiting[-1] = {name: rows[name][:cut] for name in rows}
-                yield _joined(waiting)
-                waiting = [{name: rows[name][cut:] for name in rows}]
-                count = len(waiting[0]["op"])
-    if count:
-        yield _joined(waiting)
-
-
-def _joined(parts: list[Columns]) -> Columns:
-    def values(part: Columns, name: str) -> Column:
-        if name in part:
-            return part[name]
-        dtype, filler = OPTIONAL_COLUMNS[name]
-        return np.full(len(part["op"]), filler, dtype)
-
-    names = {name for part in parts for name in part}
-    return {name: np.concatenate([values(part, name) for part in parts]) for name in names}
 
 
 class _Tables:
@@ -112,7 +79,7 @@ class _Tables:
         sources = {name: name for name in layout.NUMBERS} | layout.OPTIONAL
         for name, source in sources.items():
             if source in columns:
-                dtype = layout.SCHEMA.field(name).type.to_pandas_dtype()
+                dtype = ROW[name] if name in layout.NUMBERS else OPTIONAL_COLUMNS[source][0]
                 arrays[name] = layout.to_arrow(columns[source].astype(dtype, copy=False))
         optional = self.header.optional_columns
         optional += sorted(

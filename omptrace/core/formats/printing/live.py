@@ -50,9 +50,9 @@ class _Entry(NamedTuple):
 class LiveMessages:
     def __init__(self, texts: TextSpool, *, ageing: bool = True) -> None:
         """Without `ageing`, entities that no row ages keep their age, which saves much time."""
-        self._names = Names()
+        self.names = Names()
         self._texts = texts
-        self._info = RunInfo()
+        self.info = RunInfo()
         self._shows_ageing = ageing
         self._blocks = False
         self._out: list[Message] = []
@@ -109,9 +109,9 @@ class LiveMessages:
         yield self._out
 
     def _learn(self, chunk: Chunk) -> None:
-        self._info = chunk.info or self._info
-        self._blocks = self._info.ordering.startswith("simevents")
-        self._names.extend(chunk.members)
+        self.info = chunk.info or self.info
+        self._blocks = self.info.ordering.startswith("simevents")
+        self.names.extend(chunk.members)
         self._texts.extend(chunk.texts)
 
     # Scopes.
@@ -138,7 +138,7 @@ class LiveMessages:
 
     def _age_until(self, stop: int | None) -> None:
         """Print the ageing that no row records, newest entity first."""
-        unaged, time, anchor = self._unaged, self._ageing_to, self._info.time_anchor
+        unaged, time, anchor = self._unaged, self._ageing_to, self.info.time_anchor
         now, add, form = self._now, self._out.append, Form.ATTRIBUTE
         while unaged:
             number, entity = unaged.popitem()
@@ -176,13 +176,13 @@ class LiveMessages:
             values = (entity.age, entity.time, number, self._case[1], self._case[0])
             for name, value in zip(BUILT_IN_ATTRIBUTES, values, strict=True):
                 starts[name] = (Form.ATTRIBUTE_START, *head, name, value, None)
-            if not self._info.case_based:
+            if not self.info.case_based:
                 del starts["case_id"]
         for member, value in entry.values.items():
-            name, role = self._names.members[member].name, self._names.members[member].role
+            name, role = self.names.members[member].name, self.names.members[member].role
             if role is Role.MULTILINK:
                 starts[name] = (Form.MULTILINK_START, *head, name, 0.0, entity.contents(member))
-            elif self._names.shown_at_entry(member):
+            elif self.names.shown_at_entry(member):
                 form = Form.LINK_START if role is Role.LINK else Form.ATTRIBUTE_START
                 starts[name] = (form, *head, name, value, None)
         self._out += (starts[name] for name in sorted(starts))
@@ -192,7 +192,7 @@ class LiveMessages:
     def _message(
         self, form: Form, member: int, number: int, value: float, detail: object = None
     ) -> Message:
-        known, entity = self._names.members[member], self._entities.get(number)
+        known, entity = self.names.members[member], self._entities.get(number)
         if entity is None:
             return (form, self._now, known.kind, 0.0, number, known.name, value, detail)
         age = entity.age
@@ -211,7 +211,7 @@ class LiveMessages:
     ) -> None:
         self._entities.clear()
         self._now = 0.0 if self._blocks else -inf
-        self._case = (case, seed if self._info.case_based else 0.0)
+        self._case = (case, seed if self.info.case_based else 0.0)
         self._out.append(new_case(self._case[1]))
 
     def _on_fire(
@@ -220,25 +220,25 @@ class LiveMessages:
         self._now = time
         entity = self._entities.get(number)
         if self._blocks or entity is None:
-            self._say(Form.EVENT, member, number, time, self._names.occurrences[member])
+            self._say(Form.EVENT, member, number, time, self.names.occurrences[member])
             return
-        everyone = self._shows_ageing and not self._info.just_in_time
+        everyone = self._shows_ageing and not self.info.just_in_time
         self._begin_ageing(row, time, dict(self._entities) if everyone else {number: entity})
-        name = self._names.members[member].name
+        name = self.names.members[member].name
         if name != SELF_SCHEDULING_EVENT:
-            detail = self._names.occurrences[member]
+            detail = self.names.occurrences[member]
             self._event = (Form.EVENT, time, entity.kind, age, number, name, time, detail)
 
     def _on_operation(
         self, _r: int, _f: int, member: int, number: int, _t: int, _o: float, _n: float
     ) -> None:
-        self._say(Form.EVENT, member, number, self._now, self._names.occurrences[member])
+        self._say(Form.EVENT, member, number, self._now, self.names.occurrences[member])
 
     def _on_schedule(
         self, _r: int, _f: int, member: int, number: int, _t: int, old: float, new: float
     ) -> None:
-        name, entity = self._names.members[member].name, self._entities.get(number)
-        detail = (old, self._names.calculations[member])
+        name, entity = self.names.members[member].name, self._entities.get(number)
+        detail = (old, self.names.calculations[member])
         if self._blocks or entity is None:
             self._say(Form.QUEUED, member, number, new, detail)
         elif name != SELF_SCHEDULING_EVENT:
@@ -249,8 +249,11 @@ class LiveMessages:
     def _on_change(
         self, _r: int, _f: int, member: int, number: int, _t: int, old: float, new: float
     ) -> None:
-        is_link = self._names.members[member].role is Role.LINK
-        self._say(Form.LINK if is_link else Form.ATTRIBUTE, member, number, new, old)
+        is_link = self.names.members[member].role is Role.LINK
+        form = Form.LINK if is_link else Form.ATTRIBUTE
+        if self._blocks and isnan(old):  # A block gave a passing entity a new attribute.
+            form = Form.LINK_START if is_link else Form.ATTRIBUTE_START
+        self._say(form, member, number, new, old)
 
     def _on_initial(
         self, _r: int, _f: int, member: int, _e: int, _t: int, _o: float, value: float
@@ -278,7 +281,7 @@ class LiveMessages:
     ) -> None:
         if self._blocks:
             age, time = 0.0, time if isfinite(time) else self._now
-        self._entities[number] = _Entity(self._names.members[member].kind, time, age)
+        self._entities[number] = _Entity(self.names.members[member].kind, time, age)
         self._entry = _Entry(row, number, {})
 
     def _on_exit(
@@ -317,7 +320,7 @@ class LiveMessages:
         self, row: int, _f: int, member: int, number: int, _t: int, _o: float, due: float
     ) -> None:
         later = (
-            self._message(Form.TICK, member, number, self._now, self._names.occurrences[member]),
+            self._message(Form.TICK, member, number, self._now, self.names.occurrences[member]),
             self._message(Form.TIMER, member, number, due),
         )
         self._scopes.append(_Scope(row, 0, lambda: self._out.extend(later)))
@@ -326,5 +329,5 @@ class LiveMessages:
         self._out.append(note(self._texts[text]))
 
     def _on_end(self, row: int, _f: int, _m: int, _e: int, _t: int, _o: float, _n: float) -> None:
-        if not self._blocks and not self._info.case_based and isfinite(self._info.end_time):
-            self._begin_ageing(row, self._info.end_time, dict(self._entities))
+        if not self._blocks and not self.info.case_based and isfinite(self.info.end_time):
+            self._begin_ageing(row, self.info.end_time, dict(self._entities))

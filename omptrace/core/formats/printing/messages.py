@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Any
 
+LIMIT_LINE = "Maximum lines exceeded, increase using EventTrace.MaximumLines\n"
+
 
 class Form(IntEnum):
     """The kind of a message. Each comment gives its value and its detail."""
@@ -22,16 +24,17 @@ class Form(IntEnum):
     REMOVE = 12  # As above.
     SELECTED = 13  # the id that is traced from now on
     INCREMENT = 14  # the increment; the remarks
-    NOTE = 15  # -; free text
-    CASE = 16  # Prints nothing. the seed of the messages that follow
+    OTHER = 15  # As above. Its name starts with the word in its Trace column.
+    NOTE = 16  # -; free text, with its line ending
+    CASE = 17  # Prints nothing. the seed of the messages that follow
 
 
 # form, time, entity kind, age, entity id, name, value, detail. A plain tuple, for speed.
 Message = tuple[Form, float, str, float, int, str, float, Any]
 
 
-def note(text: str) -> Message:
-    return (Form.NOTE, 0.0, "", 0.0, 0, "", 0.0, text)
+def note(text: str, end: str = "\n") -> Message:
+    return (Form.NOTE, 0.0, "", 0.0, 0, "", 0.0, text + end)
 
 
 def new_case(seed: float) -> Message:

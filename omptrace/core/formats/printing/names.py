@@ -1,9 +1,14 @@
 """The names under which OpenM++ prints a journal's members."""
 
+from collections import Counter
+from dataclasses import replace
+
 from omptrace.core.journal import Member, Role
 from omptrace.core.journal.schema import NO_MEMBER
 
 BUILT_IN_ATTRIBUTES = ("age", "time", "entity_id", "case_seed", "case_id")
+_TICK = "scheduled - "
+_PRINTABLE = str.maketrans('"\r\n', "'  ")  # No style has a way to escape these.
 
 
 class Names:
@@ -13,23 +18,22 @@ class Names:
         self.members = [NO_MEMBER]
         self.occurrences = [""]
         self.calculations = [""]
+        self._timer_counts: Counter[str] = Counter()
 
     def extend(self, members: list[Member]) -> None:
-        self.members += members
-        self.occurrences += (f"{member.kind}.{member.name}" for member in members)
-        self.calculations += (member.time_function or f"time{member.name}" for member in members)
-        if any(member.role is Role.TIMER for member in members):
-            self._number_timers()
+        timers = []
+        for member in members:
+            kind, name = member.kind.translate(_PRINTABLE), member.name.translate(_PRINTABLE)
+            if member.role is Role.TIMER and not name.startswith(_TICK):
+                timers.append((name.lower(), kind, len(self.members)))
+            self.members.append(replace(member, kind=kind, name=name))
+            self.occurrences.append(name if member.role is Role.TIMER else f"{kind}.{name}")
+            self.calculations.append(member.time_function or f"time{name}")
+        for _, kind, number in sorted(timers):
+            self.occurrences[number] = f"{_TICK}{self._timer_counts[kind]}"
+            self._timer_counts[kind] += 1
 
     def shown_at_entry(self, number: int) -> bool:
         """OpenM++ leaves out hidden attributes, except the filters of entity sets."""
         member = self.members[number]
         return not member.hidden or member.name.endswith("_filter")
-
-    def _number_timers(self) -> None:
-        timers = [(m.name.lower(), n) for n, m in enumerate(self.members) if m.role is Role.TIMER]
-        counts: dict[str, int] = {}
-        for _, number in sorted(timers):
-            kind = self.members[number].kind
-            counts[kind] = counts.get(kind, -1) + 1
-            self.occurrences[number] = f"scheduled - {counts[kind]}"

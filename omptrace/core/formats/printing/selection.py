@@ -28,6 +28,10 @@ class Selection:
         self._names |= dict.fromkeys((Form.EVENT, Form.QUEUED), options.selected_events)
         self.takes_all = options == TraceOptions()
 
+    def hide(self, *forms: Form) -> None:
+        for form in forms:
+            self._shown[form] = False
+
     def accepts(self, message: Message, seed: float) -> bool:
         form, time, kind, age, entity, name, value, _ = message
         o = self.options

@@ -1,13 +1,11 @@
 """The text of a message in each of OpenM++'s three styles."""
 
 from collections.abc import Iterable
-from math import inf
+from math import inf, isnan
 
-from omptrace.core.formats.printing.messages import Form, Message
+from omptrace.core.formats.printing.messages import LIMIT_LINE, Form, Message
 from omptrace.core.formats.printing.options import Style, TraceOptions
 from omptrace.core.formats.printing.selection import Selection
-
-LIMIT_LINE = "Maximum lines exceeded, increase using EventTrace.MaximumLines\n"
 
 # The Trace column, indented as in the readable style.
 _LABELS = {
@@ -27,8 +25,11 @@ _LABELS = {
     Form.SELECTED: " selected++",
     Form.INCREMENT: "  INCREMENT",
 }
-_TRACES = {form: label.strip() for form, label in _LABELS.items()}
 _ATTRIBUTE, _QUEUED, _NOTE, _CASE = Form.ATTRIBUTE, Form.QUEUED, Form.NOTE, Form.CASE
+
+
+def _label_and_name(form: Form, name: str) -> tuple[str, str]:
+    return name.partition(" ")[::2] if form is Form.OTHER else (_LABELS[form], name)
 
 
 def _link(value: float) -> str:
@@ -58,7 +59,7 @@ def _value_and_remarks(message: Message) -> tuple[str, str]:
             return "", f"initial {_ids(detail)}"
         case Form.ADD | Form.REMOVE:
             return f"{value:.0f}", f"is {_ids(detail)}"
-    return f"{value:.13g}", detail or ""
+    return "" if form is Form.OTHER and isnan(value) else f"{value:.13g}", detail or ""
 
 
 def _quoted(text: str) -> str:
@@ -84,7 +85,7 @@ class Printer:
         for message in selection.following_links(messages):
             form = message[0]
             if form is _NOTE:
-                lines.append(message[7] + "\n")
+                lines.append(message[7])
             elif form is _CASE:
                 self.seed = message[6]
             elif self.line >= self.limit:
@@ -121,7 +122,8 @@ class CsvPrinter(Printer):
             rest = f'"queued",{value:.13g},"{name}","was {detail[0]:.6f}"'
         else:
             shown, remarks = _value_and_remarks(message)
-            rest = f'"{_TRACES[form]}",{shown},{_quoted(name)},{_quoted(remarks)}'
+            label, name = _label_and_name(form, name)
+            rest = f'"{label.lstrip()}",{shown},{_quoted(name)},{_quoted(remarks)}'
         return f'{self.line},{time:.13g},"{kind}",{age:.13g},{entity},{rest}\n'
 
 
@@ -136,6 +138,7 @@ class ReadablePrinter(Printer):
     def row(self, message: Message) -> str:
         form, time, kind, age, entity, name, value, _ = message
         shown, remarks = _value_and_remarks(message)
+        label, name = _label_and_name(form, name)
         name = name.ljust(self.options.name_column_width)
         if form in (Form.QUEUED, Form.TIMER):
             rest = f"{value:13.6f}     {name}" + (remarks and f" {remarks}")
@@ -144,7 +147,7 @@ class ReadablePrinter(Printer):
         else:
             shown = f"{value:.6g}" if form is Form.INCREMENT else shown
             rest = f"{shown:>13}   {name}" + (remarks and f"   {remarks}")
-        return f"{time:13.6f} {kind:>8.8} {age:10.6f} {entity:8d} {_LABELS[form]:11} {rest}\n"
+        return f"{time:13.6f} {kind:>8.8} {age:10.6f} {entity:8d} {label:11} {rest}\n"
 
 
 class ModgenPrinter(Printer):
@@ -161,6 +164,7 @@ class ModgenPrinter(Printer):
                 maximum_lines=options.maximum_lines,
             )
         )
+        self.selection.hide(Form.SELECTED, Form.OTHER)
 
     def row(self, message: Message) -> str:
         form, _, kind, _, entity, _, time, detail = message
