@@ -81,8 +81,6 @@ class Supply:
         setting = self.setting()
         if setting is None:
             return self.port.next_value()
-        if isinstance(setting, int | float):
-            return float(setting)
         if isinstance(setting, Attribute):
             return read_attribute(self.block, attributes, setting.name)
         if isinstance(setting, Distribution):

@@ -47,10 +47,6 @@ STATISTICS = {
 }
 
 
-class NoSuchPort(InputError, AttributeError):
-    """Also an AttributeError, as `hasattr` and debuggers expect."""
-
-
 @dataclass_transform(eq_default=False, kw_only_default=True)
 def settings(block_class: _Class) -> _Class:
     """Make a block class's annotated fields its keyword settings."""
@@ -90,15 +86,11 @@ class Block(Connectable):
 
     def __getitem__(self, name: str) -> Port:
         if name not in self.ports:
-            raise NoSuchPort(f"{self} has no port {name}. Its ports are {', '.join(self.ports)}.")
+            raise self.no_such_port(name)
         return self.ports[name]
 
-    if not TYPE_CHECKING:  # So that the type checker still catches the library's own typos.
-
-        def __getattr__(self, name):
-            if name.startswith("_") or name == "ports":
-                raise AttributeError(name)
-            return self[name]
+    def no_such_port(self, name: str) -> InputError:
+        return InputError(f"{self} has no port {name}. Its ports are {', '.join(self.ports)}.")
 
     # What a kind of block supplies.
 
@@ -195,7 +187,7 @@ class Block(Connectable):
             fitting = [p for p in ports if isinstance(p, EntityOutput | CallOutput)]
             fitting = fitting or [p for p in ports if isinstance(p, Signal) and p.settable]
             if not fitting:
-                raise InputError(f"{self} has no port OUT. Its ports are {', '.join(self.ports)}.")
+                raise self.no_such_port("OUT")
         if len(fitting) > 1:
             names = ", ".join(port.name for port in fitting)
             raise InputError(f"Say which port of {self} to connect: {names}.")

@@ -1,6 +1,5 @@
 """Random distributions. Each turns one uniform draw, which the journal records, into a value."""
 
-from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +10,10 @@ from statistics import NormalDist
 from omptrace.core.errors import InputError
 
 
-class Distribution(ABC):
-    @abstractmethod
+class Distribution:
     def quantile(self, share: float) -> float:
         """The value below which this share of the distribution lies; 0 < share < 1."""
+        raise NotImplementedError
 
     def _require(self, holds: bool, what: str) -> None:
         if not holds:

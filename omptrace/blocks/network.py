@@ -22,6 +22,10 @@ def build_blocks(build: Callable[[], object]) -> list[Block]:
     token = building.set(blocks)
     try:
         build()
+    except AttributeError as error:
+        if isinstance(error.obj, Block) and error.name:
+            raise error.obj.no_such_port(error.name).with_traceback(error.__traceback__) from None
+        raise
     finally:
         building.reset(token)
     if not 0 < len(blocks) <= MOST_BLOCKS:

@@ -66,6 +66,8 @@ class Port(Connectable):
         self.name = name
         self.required = required
         block.ports[name] = self
+        if not hasattr(block, name):
+            setattr(block, name, self)
 
     def __str__(self) -> str:
         return f"Port {self.name} of {self.block}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +19,7 @@ from omptrace.blocks.network import DETAILS_KEY, rebuild_blocks, topology
 from omptrace.blocks.ports import EntityOutput, Signal
 from omptrace.core.engine.kernel import ACTION, ENTITY, MEMBER, ROW, SUBJECT, TIME, Entry, Kernel
 from omptrace.core.engine.options import Intervention, RunOptions
+from omptrace.core.engine.recorder import FLAG_SHIFT, pack, tag
 from omptrace.core.errors import InputError, ModelError
 from omptrace.core.journal import NO_ROW, Member, Op, Role, RunInfo
 from omptrace.core.model.parameters import resolve
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 TOLERANCE = 128 * sys.float_info.epsilon  # Times T and T + d are one instant if d <= this * T.
 EXECUTION_ORDERS = {"arbitrary": SIMEVENTS, "randomized": SIMEVENTS_RANDOMIZED}
+_SCHEDULE, _FIRE = tag(Op.SCHEDULE), tag(Op.FIRE)
 
 
 class Plan(NamedTuple):
@@ -128,8 +130,9 @@ class BlockRun(Kernel):
         member = event.member_of(owner.type.name) if owner else event.member
         entity = owner.id if owner else event.block.id
         time = requested if requested == self.now else self._instant(requested)
-        asked = inf if time == requested else requested
-        row = self.record(Op.SCHEDULE, member, entity, self.cause, NO_ROW, asked, time)
+        asked, rows = inf if time == requested else requested, self.rows
+        row = len(rows) + self.base
+        rows.append(pack(_SCHEDULE | member, entity, self.cause, NO_ROW, asked, time))
         if time != requested:
             text = (
                 f"The time asked for was {requested!r}. It is within SimEvents' tolerance of "
@@ -138,7 +141,7 @@ class BlockRun(Kernel):
             self.record(Op.NOTE, 0, entity, row, self.text(text))
         if time == inf:
             return [inf, 0, 0, 0, row, None, None, member, entity]
-        self._due.insert(bisect_left(self._due, time), time)
+        insort(self._due, time)
         plan = Plan(event, requested, action, owner)
         return self.enqueue(time, member, entity, row, self._execute, plan)
 
@@ -188,10 +191,10 @@ class BlockRun(Kernel):
         event, _, action, owner = entry[SUBJECT]
         row, now = entry[ROW], self.now
         del self._due[0]
-        age = now - owner.born if owner else now
-        self.cause = self.record(
-            Op.FIRE, entry[MEMBER], entry[ENTITY], row, row, age, now, self.fire_flags
-        )
+        age, rows = now - owner.born if owner else now, self.rows
+        self.cause = len(rows) + self.base
+        fire = _FIRE | self.fire_flags << FLAG_SHIFT | entry[MEMBER]
+        rows.append(pack(fire, entry[ENTITY], row, row, age, now))
         self.count(event)
         action()
 
