@@ -1,11 +1,14 @@
 """Where panels go: the default arrangement, and how docks look as tabs."""
 
 from enum import Enum, auto
+from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtCore import QObject, QPoint, Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabBar, QTabWidget
 
+from omptrace.ui.dock_title import DockTitle, tab_style
 from omptrace.ui.theme import theme
 
 ACROSS, DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -44,6 +47,7 @@ class Docking(QObject):
         super().__init__(window)
         self._window = window
         self._homes: dict[QDockWidget, tuple[Place, bool]] = {}
+        self._titles: dict[QDockWidget, DockTitle] = {}
         self._arranged = False
         options = QMainWindow.DockOption
         window.setDockOptions(
@@ -58,6 +62,7 @@ class Docking(QObject):
     def add(self, dock: QDockWidget, place: Place, shown: bool) -> None:
         neighbours = [other for other in self.in_place(place) if not other.isFloating()]
         self._homes[dock] = (place, shown)
+        self._titles[dock] = DockTitle(dock)
         for signal in (dock.topLevelChanged, dock.dockLocationChanged, dock.visibilityChanged):
             signal.connect(self._dress_soon)
         if self._arranged:
@@ -78,6 +83,10 @@ class Docking(QObject):
             return not self._homes[dock][1], order
 
         return sorted((dock for dock, home in self._homes.items() if home[0] is place), key=rank)
+
+    def toggles(self) -> list[QAction]:
+        """For each panel, the action that opens or closes it."""
+        return [dock.toggleViewAction() for place in Place for dock in self.in_place(place)]
 
     def arrange(self) -> None:
         """Put every panel where it is by default."""
@@ -124,15 +133,13 @@ class Docking(QObject):
             tabbed = not dock.isFloating() and any(
                 not other.isHidden() for other in window.tabifiedDockWidgets(dock)
             )
-            blank = dock.titleBarWidget()
-            if tabbed and blank is None:
-                dock.setTitleBarWidget(QWidget(dock))
-            elif blank is not None and not tabbed:
-                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
-                blank.deleteLater()
-        style = _tab_style()
+            self._titles[dock].show_title(not tabbed)
+        style = tab_style()
         direct = Qt.FindChildOption.FindDirectChildrenOnly
         for bar in window.findChildren(QTabBar, options=direct):
+            if not bar.styleSheet():
+                bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+                bar.customContextMenuRequested.connect(self._show_tab_menu)
             if bar.styleSheet() != style:
                 bar.setStyleSheet(style)
                 bar.setElideMode(Qt.TextElideMode.ElideNone)
@@ -141,22 +148,21 @@ class Docking(QObject):
                 bar.setDrawBase(False)
                 bar.setAccessibleName("Panels")
 
+    def _show_tab_menu(self, where: QPoint) -> None:
+        bar = self.sender()
+        assert isinstance(bar, QTabBar)
+        title, menu = bar.tabText(bar.tabAt(where)), QMenu(self._window)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for dock in self._homes:
+            if dock.windowTitle() == title:
+                menu.addAction(f"Close {title}", dock.close)
+                menu.addAction(f"Float {title}", partial(dock.setFloating, True))
+                menu.addSeparator()
+        menu.addActions(self.toggles())
+        menu.popup(bar.mapToGlobal(where))
+
     def _first_docks(self) -> dict[Place, QDockWidget]:
         return {place: docks[0] for place in Place if (docks := self.in_place(place))}
 
     def _dress_soon(self) -> None:
         self._dresser.start()
-
-
-def _tab_style() -> str:
-    colours = theme.colours
-    return f"""
-        QTabBar::tab {{
-            background: {colours.window}; color: {colours.muted}; padding: 3px 9px;
-            border: none; border-bottom: 2px solid transparent;
-        }}
-        QTabBar::tab:hover {{ color: {colours.text}; }}
-        QTabBar::tab:selected {{ color: {colours.text}; border-bottom-color: {colours.accent}; }}
-        QTabBar::tab:selected:focus {{ background: {colours.mark}; }}
-        /* Type at {theme.scale} */
-    """

@@ -155,7 +155,7 @@ class MainWindow(QMainWindow):
     def createPopupMenu(self) -> QMenu:
         """A right-click on a tab or a title lists the panels, and not the toolbars."""
         menu = QMenu(self)
-        menu.addActions([self.docks[title].toggleViewAction() for title in sorted(self.docks)])
+        menu.addActions(self.docking.toggles())
         return menu
 
     def save_layout(self) -> None:

@@ -70,7 +70,7 @@ def command(
             window.welcomed.emit()
 
     try:
-        _load_qt()
+        load_qt()
         from omptrace.ui import app
 
         app.application(f"The window cannot open. Check that the display works. {LIBRARIES}")
@@ -105,7 +105,7 @@ def _choose_platform(for_screenshot: bool) -> None:
         )
 
 
-def _load_qt() -> None:
+def load_qt() -> None:
     try:
         import PySide6.QtWidgets  # noqa: F401
     except ImportError as error:

@@ -43,6 +43,7 @@ class Notices(QObject):
         clock.start()
 
     def _forget(self) -> None:
+        self._noted.clear()
         for topic in (*self._topics, "notes"):
             self.banner.post(topic, None)
 

@@ -78,8 +78,13 @@ class Palette(QDialog):
         def matches(text: str) -> bool:
             return all(word in text.casefold() for word in words)
 
+        def rank(entry: tuple[str, QAction]) -> tuple[bool, bool, int]:
+            """Usable commands first, and of those the ones that match soonest in their name."""
+            name = entry[0].casefold()
+            return not entry[1].isEnabled(), not matches(name), sum(map(name.find, words))
+
         found = [entry for entry in self._entries if matches(f"{entry[0]} {entry[1].statusTip()}")]
-        found.sort(key=lambda entry: (not entry[1].isEnabled(), not matches(entry[0])))
+        found.sort(key=rank)
         self._shown = [action for _, action in found]
         self.list.clear()
         native = QKeySequence.SequenceFormat.NativeText

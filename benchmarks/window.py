@@ -1,0 +1,169 @@
+"""The window at 10 million rows and 100,000 pending events, beside a run of 1,000 rows.
+
+python benchmarks/window.py [--people N] [--clock cpu]
+
+Every time includes the repaint. With no display, set QT_QPA_PLATFORM=offscreen.
+"""
+
+import argparse
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+MODEL = Path(__file__).parent / "models" / "crowd.py"
+FEW_PEOPLE = 10
+BARE_WINDOW = """
+import pyqtgraph
+from PySide6.QtWidgets import QApplication, QMainWindow
+app, window = QApplication([]), QMainWindow()
+window.setCentralWidget(pyqtgraph.PlotWidget())
+window.resize(1366, 768)
+window.show()
+app.processEvents()
+window.repaint()
+print("ready", flush=True)
+"""
+# `omptrace`, with an event loop that ends once the example is drawn and can be stepped.
+OUR_WINDOW = """
+import sys, time
+from omptrace.cli.app import run_command
+from omptrace.cli.commands import open as command
+
+def until_usable():
+    from PySide6.QtWidgets import QApplication
+    (window,) = (w for w in QApplication.topLevelWidgets() if w.inherits("QMainWindow"))
+    while not window.commands["Step over (event)"].isEnabled():
+        QApplication.processEvents()
+        time.sleep(0.001)
+    QApplication.processEvents()
+    print("ready", flush=True)
+
+def load_qt():
+    from PySide6.QtCore import QSettings
+    from PySide6.QtWidgets import QApplication
+    QSettings.setDefaultFormat(QSettings.IniFormat)
+    QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, sys.argv[1])
+    QApplication.exec = until_usable
+
+command.load_qt = load_qt
+run_command(["twirl"])
+"""
+
+
+def start_up(script: str, settings: str) -> float:
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", script, settings], stdout=subprocess.PIPE) as run:
+        assert run.stdout.readline().strip() == b"ready"
+        return time.perf_counter() - began
+
+
+def measure(people: int, clock) -> dict[str, float]:
+    import psutil
+    from PySide6.QtCore import QEventLoop, QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from omptrace.core.engine.options import RunOptions
+    from omptrace.ui.panels.timeline.view import TimelineView
+    from omptrace.ui.window import MainWindow
+
+    window, choose = MainWindow(remembers_layout=False), random.Random(1)
+    controller, figures = window.controller, {}
+    window.show()
+
+    def wait(done) -> float:
+        """Return the longest time for which the window could not answer."""
+        loop, timer, beats = QEventLoop(), QTimer(interval=5), [clock()]
+        timer.timeout.connect(lambda: (beats.append(clock()), done() and loop.quit()))
+        timer.start()
+        loop.exec()
+        timer.stop()
+        return max(later - earlier for earlier, later in pairwise(beats))
+
+    def timed(action, repeats: int, done=lambda: True) -> float:
+        times = []
+        for count in range(repeats):
+            began = clock()
+            action(count)
+            QApplication.processEvents()
+            while not done():
+                QApplication.processEvents()
+            times.append(clock() - began)
+        return 1000 * statistics.median(times)
+
+    window.open("twirl")  # So that fonts and the like do not count as memory for rows.
+    wait(lambda: not controller.busy)
+    before = psutil.Process().memory_info().rss
+    window.open(str(MODEL), RunOptions({"People": people}))
+    wait(lambda: not controller.busy)
+    window.commands["Run to end"].trigger()
+    figures["longest pause while running (ms)"] = 1000 * wait(lambda: not controller.busy)
+    journal = controller.journal
+    controller.go_to_step(journal.steps // 2)
+    QApplication.processEvents()
+    figures |= {"rows": len(journal), "pending events": len(controller.calendar)}
+    for name, command in (("forward", "Step over (event)"), ("back", "Step back (event)")):
+        figures[f"step {name} (ms)"] = timed(lambda _, c=window.commands[command]: c.trigger(), 60)
+    figures["seek (ms)"] = timed(lambda _: controller.move_to(choose.randrange(len(journal))), 20)
+
+    view = window.docks["Timeline"].findChild(TimelineView)
+    figures["zoom (ms)"] = timed(lambda count: view.zoom(0.6 if count % 16 < 8 else 1 / 0.6), 32)
+    view.zoom(0.5)
+    figures["pan (ms)"] = timed(lambda count: view.pan(0.05 if count % 16 < 8 else -0.05), 32)
+
+    window.show_panel("Rows")
+    rows = window.docks["Rows"].widget()
+    QApplication.processEvents()
+    for name, field, text in (
+        ("entity", rows.filters.entity, "{}"),
+        ("time", rows.filters.time, "{}..12"),
+    ):
+        figures[f"filter all rows by {name} (ms)"] = timed(
+            lambda count, field=field, text=text: field.setText(text.format(count + 1)),
+            9,
+            lambda: rows.search.done,
+        )
+        field.clear()
+    if people > FEW_PEOPLE:
+        figures["bytes a row, journal"] = journal.nbytes / len(journal)
+        figures["bytes a row, process"] = (psutil.Process().memory_info().rss - before) / len(
+            journal
+        )
+    window.close()
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=100_000, help="100 rows each")
+    parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as settings:
+        rounds = [[start_up(s, settings) for s in (BARE_WINDOW, OUR_WINDOW)] for _ in range(5)]
+        bare, ours = map(statistics.median, zip(*rounds, strict=True))
+        print(f"Start-up: {ours:.2f} s, a bare window {bare:.2f} s: {ours / bare:.2f}x\n")
+
+        from PySide6.QtCore import QSettings
+        from PySide6.QtWidgets import QApplication
+
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
+        QApplication([])
+        clock = time.thread_time if arguments.clock == "cpu" else time.perf_counter
+        small, large = measure(FEW_PEOPLE, clock), measure(arguments.people, clock)
+    print(f"{'':36}{'small':>10}{'large':>14}{'x small':>9}{'x a step':>10}")
+    for name, value in large.items():
+        digits = 0 if isinstance(value, int) else 1
+        line = f"{name:36}{f'{small[name]:,.{digits}f}' if name in small else '':>10}"
+        line += f"{value:>14,.{digits}f}"
+        if name.endswith("(ms)"):
+            line += f"{value / small[name]:>9.1f}{value / large['step forward (ms)']:>10.1f}"
+        print(line)
+
+
+if __name__ == "__main__":
+    main()
