@@ -66,6 +66,8 @@ class Statistics:
         same = was_waiting & (journal["new"][earlier] == journal["new"][calculated])
         self._count("occurrences", rows_of(Op.FIRE, Op.TICK, Op.OPERATION))
         self._count("calculations", calculated)
+        ticks = rows_of(Op.TICK)  # Each also holds its timer's next time, if that is known.
+        self._count("calculations", ticks[~np.isnan(journal["new"][ticks])])
         self._count("unchanged", calculated[same])
         self._count("cancellations", cancelled[np.isfinite(journal["old"][cancelled])])
         pending = np.append(self._pending, scheduled[is_queued(journal, scheduled)])

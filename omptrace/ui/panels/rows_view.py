@@ -13,10 +13,9 @@ from omptrace.ui.theme import theme
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _DISPLAY, _FOREGROUND, _FONT = _Role.DisplayRole, _Role.ForegroundRole, _Role.FontRole
-_ALIGNMENT, _TOOLTIP = _Role.TextAlignmentRole, _Role.ToolTipRole
+_TOOLTIP = _Role.ToolTipRole
 _ROOT = QModelIndex()
 COLUMNS = Cells._fields
-_RIGHT = {COLUMNS.index(name) for name in ("row", "line", "case", "step", "entity")}
 _WIDEST = 36  # Characters, beyond which a column does not widen by itself.
 
 
@@ -54,11 +53,9 @@ class Page(QAbstractTableModel):
         if role == _DISPLAY:
             rank, column = index.row(), index.column()
             text = self.cells[rank][column][:500]
-            return f"▶ {text}" if not column and self.rows[rank] == self._next else text
+            return f"{text} ◀" if not column and self.rows[rank] == self._next else text
         if role in (_FOREGROUND, _FONT) and self.rows[index.row()] >= self._position:
             return self._italic if role == _FONT else self._muted
-        if role == _ALIGNMENT and index.column() in _RIGHT:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         return self._tip(self.rows[index.row()]) if role == _TOOLTIP else None
 
 
@@ -112,7 +109,7 @@ class RowsView(QTableView):
             text = max([name, *(row[column] for row in self.page.cells)], key=len)[:_WIDEST]
             if len(text) > self._lengths[column]:
                 self._lengths[column] = len(text)
-                padding = "00" if column else "▶ 00"
+                padding = "00" if column else " ◀00"
                 self.setColumnWidth(
                     column, self.fontMetrics().horizontalAdvance(text + padding) + 8
                 )

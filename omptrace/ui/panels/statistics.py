@@ -19,7 +19,7 @@ _HEADINGS = {
     "Cancelled": "How often it was taken off the calendar, as when its entity exits",
     "Ties": "Occurrences at which another event was due at the same time",
     "First tie": "The step of its first tie",
-    "Won by": "The rule that put it before the runner-up",
+    "Ties won": "The rule that put it before the runner-up",
 }
 _NUMBERS = range(2, 8)
 TIES, FIRST_TIE = 6, 7
@@ -44,8 +44,8 @@ class _Item(QTreeWidgetItem):
         known = [knows_calendar or bool(event.calculations), *[knows_calendar and not is_timer] * 3]
         self.values = [shown_name(event.member), event.member.kind, event.occurrences]
         self.values += [n if shown or n else None for n, shown in zip(counts, known, strict=True)]
-        rules = ", ".join(f"{rule} {count:,}" for rule, count in event.ties.most_common())
-        self.values += [event.first_tie, rules]
+        rules = ", ".join(f"{count:,} by {rule}" for rule, count in event.ties.most_common())
+        self.values += [event.first_tie, rules and f"  {rules}"]
         for column, value in enumerate(self.values):
             self.setText(column, f"{value:,}" if isinstance(value, int) else value or "")
             if column in _NUMBERS:
@@ -65,6 +65,8 @@ class StatisticsPanel(ScanningPanel):
         self.table.setHeaderLabels(list(_HEADINGS))
         for column, tip in enumerate(_HEADINGS.values()):
             self.table.headerItem().setToolTip(column, tip)
+            if column in _NUMBERS:
+                self.table.headerItem().setTextAlignment(column, Qt.AlignmentFlag.AlignRight)
         self.table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._on_context_menu)
@@ -102,6 +104,7 @@ class StatisticsPanel(ScanningPanel):
         self.table.setSortingEnabled(True)
         for column in range(len(_HEADINGS)):
             self.table.resizeColumnToContents(column)
+            self.table.setColumnWidth(column, self.table.columnWidth(column) + 16)
 
     def _summary(self) -> str:
         journal = self.controller.journal

@@ -37,7 +37,7 @@ NUMBERS = ("entity", "old", "new", "cause", "ref", "member", "flags")  # As in t
 OPTIONAL = {"lot": "lot", "line": "line", "printed_time": "time", "printed_age": "age"}
 OP_NAMES = [op.name.lower() for op in Op]
 
-GROUP_ROWS = 1 << 18
+GROUP_ROWS = 1 << 17
 MOST_GROUP_ROWS = 1 << 21
 MOST_GROUP_BYTES = 1 << 30
 

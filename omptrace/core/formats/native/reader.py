@@ -1,7 +1,10 @@
 """Reads a native file, trusting nothing in it."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +28,10 @@ def read_native(path: Path, steps: int | None = None) -> Iterator[Chunk]:
         with (
             pa.OSFile(str(path)) as source,
             pq.ParquetFile(source, page_checksum_verification=True) as file,
+            closing(_chunks(file, _header(file, path))) as chunks,
         ):
-            header = _header(file, path)
             fired = 0
-            for chunk in _chunks(file, header):
+            for chunk in chunks:
                 yield chunk
                 fired += int(np.count_nonzero(chunk.columns["op"] == Op.FIRE.value))
                 if steps is not None and fired > steps:
@@ -68,7 +71,7 @@ def _header(file: Any, path: Path) -> Header:
     return header
 
 
-def _chunks(file: Any, header: Header) -> Iterator[Chunk]:
+def _chunks(file: Any, header: Header) -> Generator[Chunk, None, None]:
     info, status = header.run, header.status
     if status in (Status.RUNNING, Status.LOOP):  # A file cannot be continued.
         info, status = replace(info, notes=(*info.notes, _UNFINISHED)), Status.FINISHED
@@ -76,16 +79,28 @@ def _chunks(file: Any, header: Header) -> Iterator[Chunk]:
     chunk = Chunk(empty, header.members, [], header.sites, info, status)
     if not header.rows:
         yield chunk
+        return
     rows = _Rows(header)
-    for number in range(file.num_row_groups):
-        table = file.read_row_group(number, ["op", *layout.NUMBERS, *header.optional_columns])
-        if len(table) != file.metadata.row_group(number).num_rows:
-            raise ValueError("rows are missing")
+    for table in _tables(file, ["op", *layout.NUMBERS, *header.optional_columns]):
         chunk.columns, chunk.texts = rows.take(table)
         chunk.progress = rows.count / header.rows
         chunk.status = status if rows.count == header.rows else Status.RUNNING
         yield chunk
         chunk = Chunk(empty)
+
+
+def _tables(file: Any, columns: list[str]) -> Iterator[Any]:
+    """Each row group, decoded on another thread while the one before it is in use."""
+    read = partial(file.read_row_group, columns=columns, use_threads=False)
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(read, 0)
+        for number in range(file.num_row_groups):
+            table = coming.result()
+            if number + 1 < file.num_row_groups:
+                coming = decoder.submit(read, number + 1)
+            if len(table) != file.metadata.row_group(number).num_rows:
+                raise ValueError("rows are missing")
+            yield table
 
 
 class _Rows:

@@ -16,8 +16,8 @@ from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import NO_ROW, Chunk, Op
 from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, ROW, Column
 
-_FEW_VALUES = ["op", "kind", "name", "member", "flags", "text", "old_text"]
-_RISING = ["case", "step", "entity", "cause", "ref", "line"]
+_FEW_VALUES = ["op", "kind", "name", "flags", "text", "old_text"]
+_RISING = ["cause", "line"]
 
 
 def writing_native(chunks: Iterable[Chunk], file: BinaryIO) -> Generator[None, None, None]:

@@ -113,6 +113,8 @@ class Printer:
 
 class CsvPrinter(Printer):
     header = "Line,Time,Entity,Age,Id,Trace,Value,Name,Remarks\n"
+    _subject: tuple[object, ...] = ()  # Most rows share these columns with the row before.
+    _subject_text = ""
 
     def row(self, message: Message) -> str:
         form, time, kind, age, entity, name, value, detail = message
@@ -124,7 +126,10 @@ class CsvPrinter(Printer):
             shown, remarks = _value_and_remarks(message)
             label, name = _label_and_name(form, name)
             rest = f'"{label.lstrip()}",{shown},{_quoted(name)},{_quoted(remarks)}'
-        return f'{self.line},{time:.13g},"{kind}",{age:.13g},{entity},{rest}\n'
+        if message[1:5] != self._subject:
+            self._subject = message[1:5]
+            self._subject_text = f'{time:.13g},"{kind}",{age:.13g},{entity}'
+        return f"{self.line},{self._subject_text},{rest}\n"
 
 
 class ReadablePrinter(Printer):
