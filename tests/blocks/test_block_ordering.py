@@ -127,6 +127,7 @@ def test_a_time_that_the_tolerance_moved_is_kept_in_the_journal():
     moved = result.rows(Op.SCHEDULE, block="High")[0]
     assert (moved.old, moved.new) == (0.3, 0.30000000000000004)
     assert "asked for was 0.3." in result.notes[0]
+    assert "within SimEvents' tolerance" in explain_step(result.journal, 1).sentence
 
 
 def test_an_event_within_the_tolerance_of_the_end_time_still_runs():

@@ -86,8 +86,10 @@ def test_the_diagram_is_there_only_for_block_models(window, diagram):
     dock = window.docks["Diagram"]
     assert dock.isHidden()
     assert not diagram("dd1-tie").visibleRegion().isEmpty()
-    diagram("twirl")
+    panel = diagram("twirl")
     assert dock.isHidden()
+    window.commands["Show Diagram"].trigger()
+    assert not panel.grab().isNull() and not panel.view.blocks
 
 
 def test_the_diagram_follows_the_cursor(window, diagram, settle):

@@ -188,7 +188,8 @@ class WireItem(Part):
         # The wire stays level under its labels.
         points[0], points[-1] = start + QPointF(first, 0), end - QPointF(head + last, 0)
         self._path = QPainterPath(start)
-        self._path.connectPath(_curve(points, 1.2 * look.line, back=end.x() < start.x()))
+        self._path.lineTo(points[0])
+        _add_curve(self._path, points, 1.2 * look.line, back=end.x() < start.x())
         self._path.lineTo(end - QPointF(head, 0))
         self._shape = QPainterPathStroker(QPen(Qt.GlobalColor.black, 8)).createStroke(self._path)
         self._shape.addRect(self._start_label)
@@ -240,9 +241,8 @@ class WireItem(Part):
             look.write(painter, self._end_label, wire.input, colours.muted, align=_RIGHT)
 
 
-def _curve(points: list[QPointF], bulge: float, back: bool) -> QPainterPath:
+def _add_curve(path: QPainterPath, points: list[QPointF], bulge: float, back: bool) -> None:
     """Through the points, level at each. A wire that leads back turns round at both ends."""
-    path = QPainterPath(points[0])
     for index, (start, end) in enumerate(pairwise(points)):
         out = QPointF((end.x() - start.x()) / 2, 0)
         into = -out
@@ -252,4 +252,3 @@ def _curve(points: list[QPointF], bulge: float, back: bool) -> QPainterPath:
             into = QPointF(-bulge, 0)
             out = into if index else out
         path.cubicTo(start + out, end + into, end)
-    return path

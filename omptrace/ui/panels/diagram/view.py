@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
+    QPaintEvent,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -22,6 +23,7 @@ from omptrace.ui.panels.diagram.network import Network
 
 SMALLEST_READABLE, LARGEST_FITTED = 0.8, 1.3
 ZOOM_STEP = 1.25
+EMPTY = "Only a block model has a diagram. Try the example dd1-tie."
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -127,6 +129,13 @@ class DiagramView(QGraphicsView):
             if (ahead := gap.x() * across + gap.y() * down) > 1:
                 distances[item.block.id] = ahead + 2 * abs(gap.x() * down + gap.y() * across)
         return self.blocks[min(distances, key=distances.__getitem__)] if distances else None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.blocks:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(self.palette().placeholderText().color())
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, EMPTY)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
