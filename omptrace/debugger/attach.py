@@ -4,10 +4,8 @@ import csv
 import multiprocessing
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from sys import stderr
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError, ModelError
@@ -24,8 +22,7 @@ def declared_members(source: str | Path, options: RunOptions | None = None) -> l
     """What a model, or its EventDependencies.csv, declares. No event is run."""
     if not is_model(source):
         return read_dependencies(locate(source))
-    with redirect_stdout(stderr):
-        return start_run(source, options).drain().members
+    return start_run(source, options).drain().members
 
 
 def declared_members_apart(source: str | Path) -> list[Member]:

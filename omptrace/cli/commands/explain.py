@@ -1,6 +1,7 @@
 """omptrace explain: why an event came next."""
 
 import json
+from collections.abc import Iterable, Iterator
 from math import isfinite
 from typing import Annotated
 
@@ -17,7 +18,7 @@ from omptrace.cli.arguments import (
 )
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError, ModelError
-from omptrace.core.journal import Journal, Op, Status
+from omptrace.core.journal import Chunk, Journal, Op, Status
 from omptrace.core.journal.values import format_time
 from omptrace.core.ordering import ORDERINGS
 from omptrace.core.replay.describe import event_in_entity, event_name
@@ -76,10 +77,18 @@ def _record(target: str, attach: str | None, options: RunOptions, step: int) -> 
     if attach is None:
         if not is_model(target) and options.tie_policy != RunOptions.tie_policy:
             raise InputError(f"{target} is a trace, so its ties are settled: leave out --ties.")
-        return Journal(open_chunks(target, options, step))
+        return Journal(_lean(open_chunks(target, options, step)))
     if is_model(target):
         raise InputError(f"--attach is for trace files, and {target} is a model.")
-    return Journal(read_attached(locate(target), attach, declared_members(attach, options), step))
+    members = declared_members(attach, options)
+    return Journal(_lean(read_attached(locate(target), attach, members, step)))
+
+
+def _lean(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Leave out the printed Time and Age of each row, a third of a file's journal."""
+    for chunk in chunks:
+        chunk.columns = {k: v for k, v in chunk.columns.items() if k not in ("time", "age")}
+        yield chunk
 
 
 def _too_short(journal: Journal, step: int) -> Exception:

@@ -84,5 +84,5 @@ def _ageing(journal: Journal, pending: Row) -> Row | None:
     step = journal.step_of(fired)
     rows = slice(fired, journal.fire_row(step + 1) if step < journal.steps else len(journal))
     own = (journal["entity"][rows] == pending.entity) & (journal["op"][rows] == Op.CHANGE.value)
-    changes = (journal.row(row) for row in np.flatnonzero(own) + fired)
+    changes = (journal.row(row) for row in (np.flatnonzero(own) + fired).tolist())
     return next((row for row in changes if row.member.name == "time"), None)

@@ -87,7 +87,8 @@ class Assembler:
         self, rows: Rows, births: Births, starts: Column, events: Events, final: bool
     ) -> Rows:
         draft, clock, count = Draft(rows, self._sent), self.cases.clock, size(rows)
-        self._add_cases(draft, births, starts)
+        if len(starts):
+            self._add_cases(draft, births, starts)
         self.cases.remember(rows, births, starts)
         if self._tally.style == "modgen":
             rows["old"][:] = nan
@@ -117,9 +118,11 @@ class Assembler:
         return journal
 
     def _add_cases(self, draft: Draft, births: Births, starts: Column) -> None:
-        rows = draft.rows
+        rows = join(
+            [{name: part[name] for name in ("op", "new")} for part in (draft.rows, self._held)]
+        )
         founder = births.row.searchsorted(starts)
-        following = np.append(starts[1:], size(rows) + LOOKAHEAD)
+        following = np.append(starts[1:], size(rows))
         known = np.append(births.row, following[-1:])[founder] < following
         case_id, seed = (
             np.where(known, np.append(values, nan)[founder], nan)
@@ -154,10 +157,9 @@ class Assembler:
         early = start <= row  # In the prelude of a step, or its EVENT itself.
         at = np.where(early, start, row).astype("i8")
         time, times = rows["time"][row], rows["time"][events.row]
-        upcoming = first_from(events.row, row, times, 0.0)
-        during = np.minimum(
-            last_before(events.row, row, times, clock if clock > -inf else inf), upcoming
-        )
+        current = last_before(events.row, row, times, clock if clock > -inf else inf)
+        during = np.minimum(current, first_from(events.row, row, times, inf))
+        during[np.isinf(during)] = 0.0
         draft.add(
             Op.ENTER,
             place(at, np.where(early, Slot.FIRST_SIGHT, Slot.ENTER)),

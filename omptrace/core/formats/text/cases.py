@@ -61,6 +61,8 @@ class Cases:
         seed = rows["old"][row] if self._modgen else seed
         columns = (row, ids, per_entity(entries, entries, -1), seed, case_id, alone)
         order = row.argsort()
+        if not len(self.seen) and len(ids) > 1 and ids[order[1]] == 2 * int(ids[order[0]]):
+            self.stride = max(self.stride, int(ids[order[0]]))  # The first of several sub-values.
         return Births(*(column[order] for column in columns))
 
     def starts(self, rows: Rows, births: Births) -> Column:
@@ -95,29 +97,25 @@ class Cases:
         if self._modgen:
             owned = np.flatnonzero(rows["entity"] != NO_ENTITY)
             found = np.union1d(found, owned[run_starts(rows["old"][owned])[1:]])
-        else:  # An id that enters again, as when two traces are joined.
+        else:  # The first entity enters again when two traces are joined.
             again = np.setdiff1d(entries, births.entry)
-            deserted = self.alive + entries.searchsorted(again) - exits.searchsorted(again) <= 0
-            found = np.union1d(
-                found,
-                again[
-                    deserted
-                    & np.isin(
-                        rows["entity"][again],
-                        self.seen[:1] if len(self.seen) else births.entity[:1],
-                    )
-                ],
-            )
+            found = np.union1d(found, again[rows["entity"][again] == 1])
         starts: Column = found[found > 0]
         return starts
+
+    def skips_ids(self) -> bool:
+        """Whether some entity that the run must have had has not appeared."""
+        seen, stride = self.seen, self.stride
+        if stride == 1 or not len(seen):
+            return bool(len(seen)) and int(seen[-1]) != len(seen)
+        return not np.isin(seen[seen >= 2 * stride] - stride, seen).all()
 
     def remember(self, rows: Rows, births: Births, starts: Column) -> None:
         op = rows["op"]
         gone = births.row < len(op)
         ids = np.sort(births.entity[gone])
-        self.seen = (
-            np.insert(self.seen, self.seen.searchsorted(ids), ids) if len(ids) else self.seen
-        )
+        if len(ids):
+            self.seen = np.insert(self.seen, self.seen.searchsorted(ids), ids)
         self.alive = max(self.alive + len(where(op, Op.ENTER)) - len(where(op, Op.EXIT)), 0)
         seeds = births.seed[gone & (births.seed > 0)]
         self._seed = seeds[-1] if len(seeds) else self._seed
@@ -137,19 +135,14 @@ def case_ends(rows: Rows, begins: Column, closes: Column) -> Column:
     event = np.maximum(last_before(events, closes, events, -1), begins - 1)
     recalculated = last_before(queued, closes, queued, -1)
     busy = np.maximum(event, recalculated)
-    # With no recalculation to go by, the exit of the last event's entity is that event's doing.
+    # An event that is not recalculated has made its own entity exit, and maybe others first.
+    unrecalculated = (event >= begins) & (recalculated < event)
+    for exit_ in (
+        first_from(exits, event, exits, -1),
+        last_before(exits, closes, exits, -1) if len(queued) else event,
+    ):
+        own = unrecalculated & (exit_ < closes) & (entity[exit_] == entity[event])
+        busy = np.where(own & (op[event] == Op.FIRE.value), np.maximum(busy, exit_), busy)
     leaving = first_from(exits, busy + 1, exits, len(op))
-    if len(exits):
-        own = entity[np.minimum(leaving, len(op) - 1)] == entity[event]
-        if len(queued):
-            last = last_before(exits, closes, exits, -1)
-            is_last = (entity[last] == entity[event]) & (op[event] == Op.FIRE.value) & ~own
-            leaving, own = (
-                np.where(is_last & (last > busy) & (recalculated < event), last, leaving),
-                own | is_last,
-            )
-        own &= (event >= begins) & (recalculated < event) & (leaving < closes)
-        busy = np.where(own, leaving, busy)
-        leaving = first_from(exits, busy + 1, exits, len(op))
-    ends: Column = np.where(busy == recalculated, busy + 1, leaving)
+    ends = np.maximum(np.where(busy == recalculated, busy + 1, leaving), begins + 1)
     return np.where(leaving < closes, ends, closes)

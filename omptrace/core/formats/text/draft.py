@@ -39,7 +39,7 @@ class Draft:
 
     def __init__(self, rows: Rows, first: int) -> None:
         self.rows, self.first = rows, first
-        self.places = np.arange(Slot.ROW, size(rows) * PLACES_PER_ROW, PLACES_PER_ROW, "i4")
+        self.places = np.arange(Slot.ROW, size(rows) * PLACES_PER_ROW, PLACES_PER_ROW, dtype="i4")
         self._parts, self._places = [rows], [self.places]
         self._count = size(rows)
         self._edits: list[tuple[str, Column, Column]] = []

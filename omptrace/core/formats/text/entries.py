@@ -101,8 +101,8 @@ def survivors(found: Rows, which: Column) -> Rows:
 
 def file_entries(draft: Draft, index: Column) -> Rows:
     rows = draft.rows
-    columns = (rows[name][index] for name in ("entity", "member", "new"))
-    found = entries(index + draft.first, draft.places[index], *columns)
+    entity, member, time = (rows[name][index] for name in ("entity", "member", "new"))
+    found = entries(index + draft.first, draft.places[index], entity, member, time)
     return found | {"was": rows["old"][index]}
 
 

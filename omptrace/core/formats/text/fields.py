@@ -1,6 +1,7 @@
 """Splits a block of lines into numeric columns with polars. Lines that do not fit go one by one."""
 
 import csv
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +28,9 @@ _BARE_WORDS = (*NAMELESS, "event", "queued", "attr", "link")  # Their remarks ar
 _LONGEST_OVERFLOW = 400
 # What a row of each shape must have to be taken in bulk.
 _VALUE, _DUE, _REMARK, _INVALID, _KEEP = 1, 2, 4, 8, 16
+
+# Such a block is noticed by its height, and read again.
+warnings.filterwarnings("ignore", "CSV malformed")
 
 
 class Shape(NamedTuple):
@@ -96,7 +100,7 @@ def _table(
     first = separator.join(names).encode() + b"\n"  # It takes the width from the first line.
     try:
         frame = pl.read_csv(
-            b"".join((first, memoryview(data))),
+            b"".join((first, data if isinstance(data, bytes) else data.data)),
             schema={name: _TYPES.get(name, pl.String) for name in names},
             separator=separator,
             quote_char=quote,
@@ -188,11 +192,11 @@ def _take_frame(layout: Layout, frame: pl.DataFrame, split: Split) -> Column:
     """Fill in the columns, and return the lines that do not look like sound rows."""
     words = frame.select("entity", "trace", "name")
     hashes = words["entity"].hash(1) ^ words["trace"].hash(2) ^ words["name"].hash(3)
-    firsts = hashes.arg_unique()
+    firsts = hashes.arg_unique().sort()
     distinct = hashes.gather(firsts).to_numpy()
     order = distinct.argsort()
-    shape = distinct[order].searchsorted(hashes.to_numpy())
-    split.shapes = [_shape(layout, *row) for row in words[firsts.to_numpy()[order]].iter_rows()]
+    shape = order[distinct[order].searchsorted(hashes.to_numpy())]
+    split.shapes = [_shape(layout, *row) for row in words[firsts].iter_rows()]
     needs = np.array([_needs(found) for found in split.shapes], "u1")[shape]
 
     columns = {name: frame[name].to_numpy(writable=True) for name in (*_NUMBERS, "initial")}
@@ -230,7 +234,7 @@ def _shape(layout: Layout, *words: str | None) -> Shape:
 
 def _needs(shape: Shape) -> int:
     word = shape.trace.lower()
-    if not (shape.kind and word and (shape.name or word in NAMELESS)):
+    if not (shape.kind and word[:1].isalpha() and (shape.name or word in NAMELESS)):
         return _INVALID
     needs = 0 if word in _BARE_WORDS else _KEEP
     if word == "queued":

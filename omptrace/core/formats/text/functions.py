@@ -49,7 +49,7 @@ class TimeFunctions:
                     continue
                 free = {key for key in self._events if key[0] == kind} - self._settled
                 if by_name:
-                    free = {key for key in free if self._events[key].lower() == event.lower()}
+                    free = {key for key in free if _bare(self._events[key]) == _bare(event)}
                 free = _possible(split, code, free)
                 if len(free) == 1:
                     self._settle(*free.pop(), event, used)
@@ -62,6 +62,10 @@ class TimeFunctions:
         self._events[kind, function] = event
         self._settled.add((kind, function))
         self._matched[kind, event] = function
+
+
+def _bare(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def _by_convention(function: str) -> str:

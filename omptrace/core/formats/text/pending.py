@@ -27,7 +27,7 @@ from omptrace.core.formats.text.rows import (
 )
 from omptrace.core.journal import NO_ROW, Flag, Op
 
-_WAS_PRECISION = 5.1e-7  # "was" has six decimals.
+_WAS_PRECISION = 5.1e-7  # "was" has six decimals, as queued times do in the readable style.
 
 
 class Pending:
@@ -68,6 +68,7 @@ class Pending:
         draft.edit("old", ids[setting], old[setting])
 
         ended = take(found, found["last"] & ~fired_here & (found["end"] != NOWHERE))
+        ended = take(ended, np.lexsort((ended["id"], ended["place"])))
         cancels = draft.add(
             Op.CANCEL,
             ended["end"] + 1,
@@ -161,6 +162,7 @@ class Pending:
         )
         self._limits.keep(survivors(found, found["last"]))
         limit = np.append(found["time"], inf)[latest(found, queued["entity"], queued["place"])]
-        censored = queued["id"][(queued["time"] > limit) & (queued["time"] != inf)]
+        slack = _WAS_PRECISION if self._tally.style == "readable" else 0.0
+        censored = queued["id"][(queued["time"] > limit + slack) & (queued["time"] != inf)]
         inferred = censored - draft.first >= size(rows)
         draft.edit("flags", censored, Flag.CENSORED.value + Flag.INFERRED.value * inferred)

@@ -121,16 +121,13 @@ class _Reader:
                 rows = make(0) if quiet else self._translator.translate(split)
             except InputError as error:
                 raise InputError(f"{self._path} cannot be read: {error}.") from error
-            rows = threads.sift(rows, hold=not quiet)
-            self.tally.threads = assembler.cases.stride = threads.count
+            rows = self._sift(rows, hold=not quiet)
             yield self._chunk(assembler.feed(rows, quiet=quiet), split.block.progress)
             if split.damage:
                 damage = f"{self._path}, line {first_line + split.damage[0]}: {split.damage[1]}."
                 self.tally.cut = True
                 break
-        rows = threads.sift(make(0), hold=False)
-        self.tally.threads = assembler.cases.stride = threads.count
-        last = assembler.feed(rows, final=True)
+        last = assembler.feed(self._sift(make(0), hold=False), final=True)
         for others in threads.others():
             yield self._chunk(last, 1.0)
             for rows in others:
@@ -141,8 +138,16 @@ class _Reader:
             raise InputError(f"{damage} Mend or delete that line, or use the original file.")
         yield self._chunk(last, 1.0, Status.FINISHED)
 
+    def _sift(self, rows: Rows, hold: bool) -> Rows:
+        rows = self._threads.sift(rows, hold)
+        if self._threads.count > 1:
+            self.tally.threads = self._assembler.cases.stride = self._threads.count
+        return rows
+
     def _chunk(self, rows: Rows | None, progress: float, status: Status = Status.RUNNING) -> Chunk:
         whole = status is Status.FINISHED
-        info = run_info(self._path, self.tally, self._names, self._assembler.cases.seen, whole)
+        info = run_info(
+            self._path, self.tally, self._names, self._assembler.cases.skips_ids(), whole
+        )
         members, texts = self._names.drain()
         return Chunk(rows or _no_rows(), members, texts, [], info, status, progress)

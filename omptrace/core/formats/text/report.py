@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omptrace.core.formats.text.names import Names
+from omptrace.core.formats.text.names import Names, Trait
 from omptrace.core.formats.text.rows import Passing, Rows, where
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Fact, Op, Role, RunInfo
 from omptrace.core.journal.schema import Column
@@ -80,17 +80,13 @@ class Lack(NamedTuple):
     grave: bool = False  # Whoever reads the trace must be told, not only who asks.
 
 
-def run_info(path: Path, tally: Tally, names: Names, seen: Column, whole: bool) -> RunInfo:
-    """`seen` holds the entity ids, and `whole` says that the file was read to its end."""
-    roles = {member.role for member in names.members}
-    has_timers = Role.TIMER in roles or bool(names.signature.any())
-    filtered = len(seen) > 0 and int(seen[-1]) - int(seen[0]) >= len(seen) * tally.threads
-    filtered = (
-        filtered or (len(seen) > 0 and seen[0] > 1 and tally.threads == 1)
-    ) and tally.style != "modgen"
+def run_info(path: Path, tally: Tally, names: Names, skips_ids: bool, whole: bool) -> RunInfo:
+    """`whole` says that the file was read to its end."""
+    has_timers = bool(names.signature.any())
+    filtered = skips_ids and tally.style != "modgen"
     late = tally.unentered > 0 and tally.style != "modgen"
     lacks = [
-        *(_missing_rows(tally, has_timers, whole) if whole or tally.sent[Op.FIRE] else ()),
+        *(_missing_rows(tally, names, whole) if whole or tally.sent[Op.FIRE] else ()),
         *_signs_of_filters(tally, filtered, late),
         *_damage(tally, whole),
     ]
@@ -151,7 +147,7 @@ def _ini(options: list[str]) -> str:
     return _INI_HEAD + "".join(f"{line}\n" for line in lines)
 
 
-def _missing_rows(tally: Tally, has_timers: bool, whole: bool) -> list[Lack]:
+def _missing_rows(tally: Tally, names: Names, whole: bool) -> list[Lack]:
     if tally.style == "modgen":
         sentence = (
             "The modgen style has no attributes, entries, exits or self-scheduling due times. "
@@ -159,15 +155,16 @@ def _missing_rows(tally: Tally, has_timers: bool, whole: bool) -> list[Lack]:
             "not recalculated. ReportStyle = csv shows them all."
         )
         return [Lack(sentence)]
-    maybe = "" if has_timers else ", if the model has any"
-    unsure = has_timers or not tally.shows(Op.CHANGE)
+    has_timers, ticked = names.signature.any(), (names.trait == Trait.TIMER_VALUE.value).any()
+    ticked &= tally.stray_changes > 0
+    maybe = "" if ticked else ", if the run had any"
     cases = (
         (not tally.shows(Op.FIRE) and whole, "ordinary events", "ShowEvents"),
         (not tally.shows(Op.SCHEDULE), "queued rows, so there is no calendar and ties cannot be "
          "explained", "ShowQueuedEvents"),
         (tally.unchanged_hidden, "rows for calculations that left a time unchanged; those that "
          "made an event due again were inferred", "ShowQueuedUnchanged"),
-        (unsure and not tally.shows(Op.TICK) and (whole or not has_timers),
+        (not tally.shows(Op.TICK) and (ticked or not tally.shows(Op.CHANGE)),
          f"self-scheduling events{maybe}", "ShowSelfSchedulingEvents"),
         (has_timers and not tally.shows(Op.TIMER), "due times of self-scheduling attributes, so "
          "they are missing from the calendar", "ShowQueuedSelfSchedulingEvents"),
@@ -202,8 +199,8 @@ def _signs_of_filters(tally: Tally, filtered: bool, late: bool) -> list[Lack]:
         lacks.append(Lack(sentence, (windows, selections)))
     if filtered:
         sentence = (
-            "Some entity ids never appear. Unless the run had several sub-values or entities "
-            "that never entered, a filter hides them, and their events are not on the calendar."
+            "Some entity ids never appear. If a filter hides those entities, their events are "
+            "missing from the calendar."
         )
         lacks.append(Lack(sentence, (selections,)))
     unforeseen = tally.unforeseen * tally.shows(Op.SCHEDULE)

@@ -17,6 +17,7 @@ from omptrace.core.journal.schema import Column
 
 MOST_SUB_VALUES = 1024
 _SAMPLE = 4000  # Events around the first sign of threads.
+_EVIDENCE = 200_000  # Rows to wait for after it, since threads start one by one.
 
 
 class Threads:
@@ -25,30 +26,38 @@ class Threads:
         self._smallest_id = np.iinfo("i4").max
         self._held: Rows | None = None  # One block, since a thread can be silent for long.
         self._first = self._latest = 0
+        self._attempts = 3  # Time can also go back in a filtered run of one thread.
         self._scratch: IO[bytes] | None = None
         self._waiting: dict[int, list[int]] = defaultdict(list)
         self._names: list[str] = []
 
     def sift(self, rows: Rows, hold: bool) -> Rows:
         """Those rows of the first sub-value that can be shown now."""
-        if self.count == 1 and self._smallest_id > 1:
-            ids = rows["entity"]
-            self._smallest_id = int(ids.min(initial=self._smallest_id, where=ids > NO_ENTITY))
-            fresh = size(rows)
-            rows, self._held = join([self._held, rows]) if self._held else rows, None
-            self._detect(rows)
-            if (
-                hold
-                and self.count == 1
-                and self._smallest_id > 1
-                and fresh < size(rows) + self._begun
-            ):
-                self._held = take(rows, slice(size(rows) - fresh, None))
-                rows = take(rows, slice(size(rows) - fresh))
-            self._begun = 1
-        return rows if self.count == 1 else self._set_aside(rows)
-
-    _begun = 0
+        if self.count > 1:
+            return self._set_aside(rows)
+        if self._smallest_id == 1 or not self._attempts:
+            return rows
+        ids = rows["entity"]
+        self._smallest_id = int(ids.min(initial=self._smallest_id, where=ids > NO_ENTITY))
+        earlier, self._held = self._held or take(rows, slice(0)), None
+        both = join([earlier, rows])
+        if self._smallest_id == 1:
+            return both
+        marks = where(both["op"], Op.FIRE, Op.TICK, Op.ENTER)
+        clocks = both["entity"][marks], both["time"][marks], both["op"][marks] != Op.ENTER.value
+        clashes = _clashes(*clocks)
+        if hold and not len(clashes):
+            self._held = rows
+            self._latest = int(earlier["entity"].max(initial=self._latest))
+            return earlier
+        if hold and size(both) - marks[clashes[0]] < _EVIDENCE:
+            self._held = both
+            return take(rows, slice(0))
+        if len(clashes):
+            self._attempts -= 1
+            self.count = _sub_values(*clocks, int(clashes[0]), self._smallest_id)
+            self._first = self._latest = (self._latest or int(clocks[0][0])) % self.count
+        return both if self.count == 1 else self._set_aside(both)
 
     def others(self) -> Iterator[Iterator[Rows]]:
         """The rows of each remaining sub-value."""
@@ -58,30 +67,6 @@ class Threads:
     def close(self) -> None:
         if self._scratch:
             self._scratch.close()
-
-    def _detect(self, rows: Rows) -> None:
-        marks = where(rows["op"], Op.FIRE, Op.TICK, Op.ENTER)
-        entity, time = rows["entity"][marks], rows["time"][marks]
-        fired = rows["op"][marks] != Op.ENTER.value
-        clashes = _clashes(entity, time, fired) if self._smallest_id > 1 else marks[:0]
-        if not len(clashes):
-            return
-        low = max(int(clashes[0]) - _SAMPLE // 4, 0)
-        sample = np.arange(low, min(low + _SAMPLE, len(marks)))
-        sample = np.union1d(sample, np.arange(0, len(marks), 1 + len(marks) // _SAMPLE))
-        ids, best = np.unique(entity), -1
-        for count in range(2, min(self._smallest_id, MOST_SUB_VALUES) + 1):
-            lanes = entity[sample] % count
-            order = lanes.argsort(kind="stable")
-            apart = np.append(lanes[order][1:] == lanes[order][:-1], False)
-            if len(
-                _clashes(entity[sample][order], time[sample][order], fired[sample][order] & apart)
-            ):
-                continue
-            successors = int(np.isin(ids + count, ids).sum())
-            if successors > best:
-                self.count, best = count, successors
-        self._first = self._latest = int(entity[0]) % self.count
 
     def _set_aside(self, rows: Rows) -> Rows:
         lanes = rows["entity"] % self.count
@@ -101,6 +86,20 @@ class Threads:
         assert self._scratch is not None
         self._scratch.seek(offset)
         return {name: np.load(self._scratch) for name in self._names}
+
+
+def _sub_values(entity: Column, time: Column, fired: Column, clash: int, most: int) -> int:
+    """Of the counts that give each sub-value one clock, that which best explains the ids."""
+    low = max(clash - _SAMPLE // 4, 0)
+    near = np.arange(low, min(low + _SAMPLE, len(entity)))
+    sample = np.union1d(near, np.arange(0, len(entity), 1 + len(entity) // _SAMPLE))
+    ids, scores = np.unique(entity), {1: -1}
+    for count in range(2, min(most, MOST_SUB_VALUES) + 1):
+        order = sample[(entity[sample] % count).argsort(kind="stable")]
+        same_lane = np.append(np.diff(entity[order] % count) == 0, False)
+        if not len(_clashes(entity[order], time[order], fired[order] & same_lane)):
+            scores[count] = int(np.isin(ids + count, ids).sum())
+    return max(scores, key=scores.__getitem__)
 
 
 def _clashes(entity: Column, time: Column, fired: Column) -> Column:

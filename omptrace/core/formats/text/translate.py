@@ -166,11 +166,10 @@ _INITIAL, _REMOVE = Op.INITIAL.value, Op.REMOVE.value
 
 def _move(slots: list[int], entity: int, removing: bool) -> int:
     """Removal leaves a hole, and addition fills the first one."""
-    try:
-        slot = slots.index(entity if removing else NO_ENTITY)
-    except ValueError:
-        slot = len(slots)
-        slots.append(NO_ENTITY)
+    sought = entity if removing else NO_ENTITY
+    if sought not in slots:
+        slots.append(sought)
+    slot = slots.index(sought)
     slots[slot] = NO_ENTITY if removing else entity
     return slot
 
