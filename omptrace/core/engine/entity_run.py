@@ -148,6 +148,7 @@ class EntityRun(GuardedRun):
             for key in sorted(dirty):
                 calculate, entity, cause = dirty.pop(key)
                 calculate(entity, cause)
+        dirty.clear()  # An emptied dict is as slow to walk as it was at its largest.
 
     # Entities.
 
