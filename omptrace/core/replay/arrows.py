@@ -21,7 +21,8 @@ class Arrow(NamedTuple):
 def arrows_of(journal: Journal, number: int, limit: int) -> list[Arrow]:
     """Arrows into a row from a few generations back, and out of it. No row reaches `limit`."""
     inferred = Fact.CAUSES not in journal.info.knows
-    pairs, effect = [], number
+    pairs: list[tuple[int, int]] = []
+    effect = number
     while len(pairs) < GENERATIONS and (cause := origin(journal, effect)) != NO_ROW:
         pairs.append((cause, effect))
         effect = cause

@@ -16,7 +16,7 @@ def cell_size(width: float, lanes: int, columns: float, rows: float) -> tuple[fl
 
 
 class Density:
-    """`counts[row, column, layer]`, where `layers` gives each member's layer."""
+    """`counts[row, column]`, of the marks of the members that are `shown`."""
 
     def __init__(
         self,
@@ -25,9 +25,9 @@ class Density:
         high: float,
         lanes: range,
         cell: tuple[float, int],
-        layers: Column,
+        shown: Column,
     ) -> None:
-        self.track, self.cell, self.layers = track, cell, layers
+        self.track, self.cell, self.shown = track, cell, shown
         (width, height), margin = cell, (high - low) * _MARGIN
         self.low = floor((low - margin) / width) * width
         columns = ceil((high + margin - self.low) / width) + 1
@@ -36,37 +36,36 @@ class Density:
         first = max(lanes.start - spare, 0) // height * height
         rows = ceil((lanes.stop + spare - first) / height)
         self.lanes = range(first, first + rows * height)
-        self.counts = np.zeros((rows, columns, int(layers.max()) + 1), "i4")
+        self.counts = np.zeros((rows, columns), "i4")
         self.counted = 0
 
     def serves(
-        self, low: float, high: float, lanes: range, cell: tuple[float, int], layers: Column
+        self, low: float, high: float, lanes: range, cell: tuple[float, int], shown: Column
     ) -> bool:
         return (
             cell == self.cell
             and self.low <= low <= high < self.high
             and self.lanes.start <= lanes.start <= lanes.stop <= self.lanes.stop
-            and np.array_equal(layers, self.layers)
+            and np.array_equal(shown, self.shown)
         )
 
     def catch_up(self) -> None:
         """Count the marks that the track has gained."""
-        track, (_, columns, depth) = self.track, self.counts.shape
+        track, columns = self.track, self.counts.shape[1]
         span, flat = track.span(self.low, self.high), self.counts.reshape(-1)
         shift, one = self.cell[1].bit_length() - 1, np.int32(1)
         for start in range(max(span.start, self.counted), span.stop, BATCH):
             part = slice(start, min(start + BATCH, span.stop))
             x, lane = track.x.values[part], track.lanes.values[part]
-            members = track.members.values[part]
             inside = (lane >= self.lanes.start) & (lane < self.lanes.stop)
             inside &= (x >= self.low) & (x < self.high)
+            if not self.shown.all():
+                inside &= self.shown.take(track.members.values[part])
             if not inside.all():
                 kept = np.flatnonzero(inside)
-                x, lane, members = x[kept], lane[kept], members[kept]
+                x, lane = x[kept], lane[kept]
             cells = ((x - self.low) * (1 / self.cell[0])).astype("i4")
             np.minimum(cells, columns - 1, out=cells)
             cells += ((lane - self.lanes.start) >> shift) * columns
-            cells *= depth
-            cells += self.layers.take(members)
             np.add.at(flat, cells, one)
         self.counted = len(track.x.values)

@@ -75,13 +75,13 @@ def _lay_out_part(nodes: list[int], edges: list[Pair]) -> Part:
                 left[other].append(one)
     height = max(sum(map(_size, column)) for column in columns)
     rows: dict[Slot, float] = {}
-    for column in columns:
-        rows |= _spread(dict.fromkeys(column, height / 2), height)
+    for slots in columns:
+        rows |= _spread(dict.fromkeys(slots, height / 2), height)
     for _ in range(_SWEEPS):
         for sweep, neighbours in ((columns[1:], left), (columns[-2::-1], right)):
-            for column in sweep:
-                column.sort(key=rows.__getitem__)
-                wanted = {s: fmean(rows[other] for other in neighbours[s] or [s]) for s in column}
+            for slots in sweep:
+                slots.sort(key=rows.__getitem__)
+                wanted = {s: fmean(rows[other] for other in neighbours[s] or [s]) for s in slots}
                 rows |= _spread(wanted, height)
     return Part(
         {node: (column_of[node], rows[node]) for node in nodes},

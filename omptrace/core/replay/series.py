@@ -39,8 +39,8 @@ class Plotted(NamedTuple):
     def of(cls, journal: Journal, member: int, entity: int | None = None) -> "Plotted":
         kind, name = journal.members[member].kind, journal.members[member].name
         row = entry_row(journal, entity) if entity else None
-        earlier = of_kind(journal, kind, row + 1) if row is not None else []
-        return cls(kind, name, max(len(earlier) - 1, 0))
+        entered = 0 if row is None else len(of_kind(journal, kind, row + 1))
+        return cls(kind, name, max(entered - 1, 0))
 
 
 class Series(ABC):
@@ -103,7 +103,8 @@ class AttributeSeries(Series):
     def __init__(self, track: Track, plotted: Plotted, row: int) -> None:
         super().__init__(track)
         self.plotted, self._case = plotted, track.journal.case_of(row)
-        self.title = f"{plotted.name} · no such {plotted.kind}"
+        self.title = f"{plotted.name} · {plotted.kind} (absent)"
+        self._scanned = track.journal.case_start(row)
 
     @property
     def end(self) -> float:

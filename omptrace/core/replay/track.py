@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from omptrace.core.journal import Journal, Op, Role
+from omptrace.core.journal import NO_ROW, Journal, Op
 from omptrace.core.journal.schema import Column
 from omptrace.core.journal.store import Growing
 from omptrace.core.replay import cursor
@@ -34,7 +34,7 @@ class Track:
         self.start = self.stop = 0 if axis is Axis.RUN else journal.case_start(row)
         self.low, self.high = inf, -inf
         self.events: set[int] = set()  # The members that have a mark.
-        self.acting_lanes = 0  # The lanes after these hold kinds of entity that have no events.
+        self.named_lanes = 0  # No later lane has a name from the model, as a block has.
         self.rows, self.x = Growing("i4"), Growing("f8")
         self.lanes, self.members = Growing("i4"), Growing("u2")
         self.entities, self.births, self.deaths = Growing("i4"), Growing("f8"), Growing("f8")
@@ -89,6 +89,9 @@ class Track:
         self.x.extend(x)
         self.lanes.extend(lanes)
         self.members.extend(members)
+        if self.axis is Axis.TIME and journal.has("time"):
+            printed = journal["time"][start:stop]
+            self._widen(printed[np.isfinite(printed)].clip(-FARTHEST, FARTHEST))
         lanes = self.lanes_of(journal["entity"][exits])
         self.deaths.values[lanes[lanes != NO_LANE]] = self._place(exits[lanes != NO_LANE])
 
@@ -124,7 +127,13 @@ class Track:
         if self.axis is not Axis.TIME:
             return steps + 0.5 * (before | after)
         times = np.where(after, self.extent[1], journal["new"][fired])
-        return self._finite(np.where(before, -inf, times))
+        times = np.where(before, -inf, times)
+        if journal.has("time"):  # A trace may hide the event, yet print the time of its effects.
+            printed = journal["time"][rows]
+            times = np.where(
+                (journal["cause"][rows] == NO_ROW) & np.isfinite(printed), printed, times
+            )
+        return self._finite(times)
 
     def x_at_position(self, position: int) -> float:
         return float(self.x_of(np.array([max(position - 1, 0)]))[0])
@@ -180,11 +189,9 @@ class Track:
         first = np.sort(np.unique(entities, return_index=True)[1])
         first = first[self.lanes_of(entities[first]) == NO_LANE]
         if len(first):
-            members = self.journal.members
-            kinds = {member.kind for member in members if member.role is Role.EVENT}
-            acts = np.array([member.kind in kinds for member in members])
-            if len(acting := np.flatnonzero(acts[self.journal["member"][rows[first]]])):
-                self.acting_lanes = self.lane_count + int(acting[-1]) + 1
+            op, text = (self.journal[column][rows[first]] for column in ("op", "ref"))
+            if len(named := np.flatnonzero((op == Op.ENTER.value) & (text >= 0))):
+                self.named_lanes = self.lane_count + int(named[-1]) + 1
             self.entities.extend(entities[first])
             self.births.extend(self._place(rows[first]))
             self.deaths.extend(np.full(len(first), inf))
@@ -192,10 +199,12 @@ class Track:
             self._ids = self.entities.values[self._by_id]
 
     def _place(self, rows: Column) -> Column:
-        x = self._own_x(rows)
+        self._widen(x := self._own_x(rows))
+        return x
+
+    def _widen(self, x: Column) -> None:
         if len(x):
             self.low, self.high = min(self.low, float(x.min())), max(self.high, float(x.max()))
-        return x
 
     def _own_x(self, rows: Column) -> Column:
         """Where rows lie that state a time of their own."""

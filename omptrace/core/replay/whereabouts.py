@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from omptrace.core.journal import Journal, Op, Role, Site
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Journal, Member, Op, Role, Row, Site
 from omptrace.core.replay import cursor
-from omptrace.core.replay.describe import describe, site_of
+from omptrace.core.replay.describe import describe, due_timers, site_of
 
 
 class Spot(NamedTuple):
@@ -17,12 +17,14 @@ def spot_of_row(journal: Journal, number: int) -> Spot:
     row, site = journal.row(number), site_of(journal, number)
     if row.op is Op.ERROR:
         return Spot(site, f"Error: {describe(journal, number)}", error=True)
+    if site is None and (site := _timer_site(journal, row)):
+        return Spot(site, f"Self-scheduling attribute: {describe(journal, number)}")
     if site is None:
         return Spot(None, f"No source line for: {describe(journal, number)}")
     if site == row.member.time_site:
         what = "Time function"
     elif site == row.member.site:
-        what = "Implement function" if row.member.role is Role.EVENT else "Declaration"
+        what = _own_line(row.member)
     else:
         what = "Assignment" if row.op is Op.CHANGE else "Statement"
     return Spot(site, f"{what}: {describe(journal, number)}")
@@ -33,8 +35,22 @@ def spot_of_member(journal: Journal, number: int) -> Spot:
     name = member.name if member.role is Role.KIND else f"{member.name} of {member.kind}"
     if member.site is None:
         return Spot(None, f"No source line for: {name}")
-    what = "Implement function" if member.role is Role.EVENT else "Declaration"
-    return Spot(member.site, f"{what}: {name}")
+    return Spot(member.site, f"{_own_line(member)}: {name}")
+
+
+def _own_line(member: Member) -> str:
+    if member.role is not Role.EVENT:
+        return "Declaration"
+    return "Block" if member.phase else "Implement function"
+
+
+def _timer_site(journal: Journal, row: Row) -> Site | None:
+    """A timer has no line of its own, but the attribute that it keeps is labelled like it."""
+    names = [row.member.name] if row.member.role is Role.TIMER else []
+    if row.member.name == SELF_SCHEDULING_EVENT:
+        names = due_timers(journal, row)
+    kept = (m for m in journal.members if m.kind == row.member.kind and m.label in names)
+    return next((member.site for member in kept if member.site), None)
 
 
 def row_at(journal: Journal, position: int) -> int | None:

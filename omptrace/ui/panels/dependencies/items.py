@@ -56,7 +56,8 @@ class Node(QGraphicsItem):
         border = colours.accent if self.chosen else colours.warning if self.badges else colours.line
         painter.setPen(QPen(QColor(border), 2.5 if self.chosen else 1.2))
         painter.setBrush(QColor(colours.mark if self.badges else colours.stripe))
-        painter.drawRoundedRect(box, *[2 if self.marker else box.height() / 2] * 2)
+        corner = 2 if self.marker else box.height() / 2
+        painter.drawRoundedRect(box, corner, corner)
         if self.marker:
             draw_marker(painter, self.marker, self.line * 0.7, 0, self.line * 0.65)
         painter.setFont(self.font)

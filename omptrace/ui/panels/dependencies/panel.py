@@ -30,7 +30,8 @@ class DependenciesPanel(Panel):
         self.scope_box.setToolTip("Show everything, or only what the step or the selection touches")
         self.scope_box.addItems(SCOPES)
         self.scope_box.currentIndexChanged.connect(self.invalidate)
-        key = QLabel(KEY, textFormat=Qt.TextFormat.PlainText, toolTip=KEY)
+        key = QLabel(KEY, textFormat=Qt.TextFormat.PlainText)
+        key.setToolTip(KEY)
         key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         bar = QHBoxLayout()
         bar.setContentsMargins(4, 1, 4, 1)
@@ -59,7 +60,7 @@ class DependenciesPanel(Panel):
         scope = self.scope_box.currentText()
         shown = path if scope == SELECTION else graph
         shown = graph.only(set(active)) if scope == THIS_STEP else shown
-        shown = shown if graph.edges else Graph()
+        shown = shown if graph.edges and not now.concealed else Graph()
         drawn = (shown, theme.colours, self.font(), self._why_empty(scope), len(journal.name_ranks))
         if drawn != self._drawn:
             self._drawn, self.diagram.message = drawn, self._why_empty(scope)
@@ -76,7 +77,11 @@ class DependenciesPanel(Panel):
         journal = self.controller.journal
         if not len(journal):
             return "Open a model to see which attributes each event's time depends on."
+        if self.controller.concealed:
+            return "Hidden until you answer, as the diagram says what will be recalculated."
         if not self._graph.edges:
+            if journal.info.ordering.startswith("simevents"):
+                return "Blocks have no time functions to recalculate. Their wires join them."
             if not journal.info.source_files:
                 return "This trace does not record dependencies. Open its model to see them."
             return "No event in this model has a time function that depends on an attribute."

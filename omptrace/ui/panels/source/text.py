@@ -8,30 +8,11 @@ from omptrace.core.errors import InputError
 LARGEST_FILE = 4 << 20
 LONGEST_LINE = 2000  # Laying out a longer line would stall the window.
 _CPP = (".mpp", ".ompp", ".h", ".hpp", ".cpp", ".dat", ".odat")
-_OPENMPP_WORDS = frozenset(
-    [
-        "actor",
-        "actor_set",
-        "aggregation",
-        "classification",
-        "cumrate",
-        "entity",
-        "entity_set",
-        "event",
-        "hook",
-        "link",
-        "logical",
-        "model_generated",
-        "options",
-        "parameters",
-        "partition",
-        "range",
-        "real",
-        "table",
-        "Time",
-        "TIME",
-    ]
-)
+_OPENMPP_WORDS = {
+    "actor", "actor_set", "aggregation", "classification", "cumrate", "entity", "entity_set",
+    "event", "hook", "link", "logical", "model_generated", "options", "parameters", "partition",
+    "range", "real", "table", "Time", "TIME",
+}  # fmt: skip
 
 Span = tuple[int, int, str]  # Start and length in UTF-16 units, as Qt counts, and a style.
 
@@ -56,7 +37,7 @@ def read_source(file: str) -> str:
 def spans_by_line(file: str, text: str) -> Iterator[list[Span]]:
     """The styled stretches of each line in turn. Lexing goes only as far as is asked for."""
     from pygments.lexers import get_lexer_by_name
-    from pygments.token import Comment, Keyword, Name, Number, Operator, String
+    from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
     suffix = Path(file).suffix.lower()
     language = "python" if suffix == ".py" else "cpp" if suffix in _CPP else "text"
@@ -70,8 +51,8 @@ def spans_by_line(file: str, text: str) -> Iterator[list[Span]]:
     spans: list[Span] = []
     column = 0
     for _, token, word in get_lexer_by_name(language).get_tokens_unprocessed(lexed + "\n"):
-        style = next((style for kind, style in styles.items() if token in kind), "")
-        if language == "cpp" and token in Name and word in _OPENMPP_WORDS:
+        style = next((style for kind, style in styles.items() if is_token_subtype(token, kind)), "")
+        if language == "cpp" and is_token_subtype(token, Name) and word in _OPENMPP_WORDS:
             style = "keyword"
         for number, piece in enumerate(word.split("\n")):
             if number:

@@ -64,7 +64,7 @@ class SourceView(QPlainTextEdit):
             shade.setBackground(colour)
             shade.setProperty(QTextFormat.Property.FullWidthSelection, True)
             marks.append(QTextEdit.ExtraSelection())
-            marks[0].cursor, marks[0].format = QTextCursor(block), shade  # type: ignore[attr-defined]
+            marks[0].cursor, marks[0].format = QTextCursor(block), shade
             if scroll:
                 bar, room = self.verticalScrollBar(), self.verticalScrollBar().pageStep()
                 top = bar.value()

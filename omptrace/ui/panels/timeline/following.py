@@ -116,11 +116,11 @@ class JournalView(TimelineView):
             self.set_lanes(about - span // 2, span)
 
     def _natural_span(self, track: Track) -> int | None:
-        """Every lane, unless a crowd with no events of its own would squeeze those that act."""
+        """Every lane, unless the entities that pass through blocks would squeeze the blocks."""
         frame = self.frame()
         roomy = int(frame.lane_area.height() // frame.line)
-        crowded = track.lane_count > max(roomy, 2 * track.acting_lanes)
-        return max(track.acting_lanes, roomy) if crowded and track.acting_lanes else None
+        crowded = track.lane_count > max(roomy, 2 * track.named_lanes)
+        return max(track.named_lanes, roomy) if crowded and track.named_lanes else None
 
     def _current_lane(self, scene: Scene) -> int:
         latest = scene.track.marks_before(scene.position)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 from omptrace.core.journal import Op
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.track import NO_LANE
+from omptrace.core.replay.whereabouts import row_at
 from omptrace.ui.panels.timeline.markers import VEIL, draw_marker, stamp
 from omptrace.ui.panels.timeline.picture import Picture, tint, write
 from omptrace.ui.theme import theme
@@ -29,9 +30,12 @@ class Overlay:
         x = frame.pixel_x(track.x_at_position(scene.position))
         painter.setClipRect(frame.area)
         if scene.position < track.stop:
-            veil = QRectF(QPointF(x + 3, 0), QPointF(max(frame.width, x + 3), frame.height))
+            veil = QRectF(QPointF(x + 3, 0), QPointF(frame.width, frame.height)) & frame.area
             painter.fillRect(veil, tint(theme.colours.base, VEIL))
-        painter.fillRect(QRectF(x - 1, 0, 2, frame.height), tint(theme.colours.accent, 0.85))
+        line = QRectF(x - 1, 0, 2, frame.area.height())
+        if self.picture.dense:
+            painter.fillRect(line.adjusted(-1, 0, 1, 0), QColor(theme.colours.base))
+        painter.fillRect(line, tint(theme.colours.accent, 0.85))
         self._draw_flags()
         painter.setClipRect(QRectF(0, 0, frame.area.right(), frame.lane_area.height()))
         self._draw_selected_lane()
@@ -39,8 +43,8 @@ class Overlay:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._correct_marks(x)
         self._draw_arrows()
-        if latest := track.marks_before(scene.position):
-            self._ring(int(track.rows.values[latest - 1]), theme.colours.accent, square=False)
+        if (current := row_at(track.journal, scene.position)) is not None:
+            self._ring(current, theme.colours.accent, square=False)
         if scene.selection.row is not None:
             self._ring(scene.selection.row, theme.colours.text, square=True)
         painter.restore()
@@ -72,7 +76,8 @@ class Overlay:
             box = QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius)
             self.painter.setPen(QPen(QColor(colour), 1.5))
             self.painter.setBrush(Qt.BrushStyle.NoBrush)
-            self.painter.drawRoundedRect(box, *[2 if square else radius] * 2)
+            corner = 2 if square else radius
+            self.painter.drawRoundedRect(box, corner, corner)
 
     def _draw_selected_lane(self) -> None:
         frame, colours, entity = self.frame, theme.colours, self.scene.selection.entity

@@ -34,7 +34,7 @@ class TimelinePanel(Panel):
         self._target = ""
         self.plot = plot = TimelinePlot()
         plot.picked.connect(self._pick)
-        plot.sought.connect(controller.move_to)
+        plot.sought.connect(self._seek)
         plot.context_requested.connect(self.context_requested)
         plot.lanes_changed.connect(self._show_lane_range)
 
@@ -140,6 +140,10 @@ class TimelinePanel(Panel):
             button.clicked.connect(lambda: run())
         self._bar.addWidget(button)
         return button
+
+    def _seek(self, position: int) -> None:
+        if not self.controller.concealed:  # Moving would abandon the question being asked.
+            self.controller.move_to(position)
 
     def _pick(self, selection: Selection) -> None:
         if selection.row is None or self.controller.concealed:

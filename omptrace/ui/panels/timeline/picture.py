@@ -44,7 +44,9 @@ class Picture:
         most = min(MOST_MARKS, len(self.lanes) * frame.area.width() / 2)
         marks = scene.marks(frame.low, frame.high, self.lanes, most)
         self.dense = marks is None
-        self.marks: Column = np.empty(0, "i8") if marks is None else marks
+        marks = np.empty(0, "i8") if marks is None else marks
+        fired = self.track.journal["op"][self.track.rows.values[marks]] == Op.FIRE.value
+        self.marks: Column = marks[fired.argsort(kind="stable")]  # Over the operations they cause.
         self.x = frame.pixel_x(self.track.x.values[self.marks])
         self.y = frame.pixel_y(self.track.lanes.values[self.marks])
         self.markers: list[Marker] = scene.markers(self.marks)
@@ -71,7 +73,7 @@ class Picture:
             self._draw_series(painter, series, strip)
         title = "time" if self.track.axis is Axis.TIME else "step"
         box = frame.gutter(frame.area.bottom() + 4, frame.line)
-        write(painter, box, title + (" (as density)" if self.dense else ""), colours.muted)
+        write(painter, box, title + (" · density" if self.dense else ""), colours.muted)
 
     def _draw_names(self, painter: QPainter) -> None:
         frame, height = self.frame, self.frame.lane_height
@@ -154,13 +156,11 @@ class Picture:
     def _draw_density(self, painter: QPainter) -> None:
         scene, frame, journal = self.scene, self.frame, self.track.journal
         shown = scene.shown()
-        colours = {m: marker_of(journal, m).colour for m in self.track.events if shown[m]}
-        palette = sorted(set(colours.values()))
-        layers = np.zeros(len(journal.members), "i4")  # Layer 0 takes what is hidden.
-        layers[list(colours)] = [palette.index(colour) + 1 for colour in colours.values()]
+        colours = {marker_of(journal, m).colour for m in self.track.events if shown[m]}
+        colour = colours.pop() if len(colours) == 1 else theme.colours.accent
         room = (side / CELL_PIXELS for side in (frame.area.width(), frame.lane_area.height()))
         cell = cell_size(frame.high - frame.low, len(self.lanes), *room)
-        view = (frame.low, frame.high, self.lanes, cell, layers)
+        view = (frame.low, frame.high, self.lanes, cell, shown)
         if scene.density is None or not scene.density.serves(*view):
             scene.density = Density(self.track, *view)
         density = scene.density
@@ -169,7 +169,7 @@ class Picture:
             QPointF(frame.pixel_x(x), frame.pixel_y(lane - 0.5))
             for x, lane in ((density.low, density.lanes.start), (density.high, density.lanes.stop))
         )
-        painter.drawImage(QRectF(*corners), _shade(density.counts[:, :, 1:], palette))
+        painter.drawImage(QRectF(*corners), _shade(density.counts, QColor(colour)))
 
     def _draw_series(self, painter: QPainter, series: Series, strip: QRectF) -> None:
         frame, colours = self.frame, theme.colours
@@ -208,15 +208,10 @@ class Picture:
             write(painter, box, text, theme.colours.muted, RIGHT)
 
 
-def _shade(counts: Column, palette: list[str]) -> QImage:
-    """Each cell mixes the colours of its events, and is the more solid the more it has."""
-    weights = counts.astype("f4")
-    channels = np.array([[c.red(), c.green(), c.blue(), 1] for c in map(QColor, palette)], "f4")
-    mixed = (weights.reshape(-1, len(palette)) @ channels).reshape(*counts.shape[:2], 4)
-    totals = mixed[:, :, 3].copy()
-    mixed /= np.maximum(totals, 1)[:, :, None]
-    solid = np.log(np.maximum(totals, 1)) / np.log(max(float(totals.max()), 2))
-    mixed[:, :, 3] = (totals > 0) * (105 + 150 * solid)
-    pixels = mixed.astype("u1")
-    rows, columns = totals.shape
-    return QImage(pixels.data, columns, rows, QImage.Format.Format_RGBA8888).copy()
+def _shade(counts: Column, colour: QColor) -> QImage:
+    """The more events a cell has, the more solid it is. A single event can still be seen."""
+    solid = np.sqrt(counts / max(int(counts.max()), 1))
+    opacity = np.where(counts > 0, 60 + 180 * solid, 0).astype("u4")
+    pixels = opacity << 24 | colour.rgb() & 0xFFFFFF
+    rows, columns = counts.shape
+    return QImage(pixels.data, columns, rows, QImage.Format.Format_ARGB32).copy()

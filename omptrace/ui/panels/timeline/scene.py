@@ -83,8 +83,8 @@ class Frame:
     def pixel_x(self, x: Numbers) -> Numbers:
         """Far-off points come nearer, as Qt draws only so far."""
         span = self.high - self.low
-        near = np.minimum(np.maximum(x - self.low, -8 * span), 9 * span)
-        return near / span * self.area.width() + self.area.left()  # type: ignore[return-value]
+        near: Numbers = np.minimum(np.maximum(x - self.low, -8 * span), 9 * span)
+        return near / span * self.area.width() + self.area.left()
 
     def pixel_y(self, lane: Numbers) -> Numbers:
         """The middle of a lane."""

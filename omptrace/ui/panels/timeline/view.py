@@ -205,7 +205,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         if suffix == ".svg":
             from PySide6.QtSvg import QSvgGenerator
 
-            drawing = QSvgGenerator()
+            drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # The default cannot clip.
             drawing.setOutputDevice(buffer)
             drawing.setSize(whole.size())
             drawing.setViewBox(whole)
