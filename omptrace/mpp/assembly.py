@@ -1,0 +1,209 @@
+"""Putting a translated model together."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omptrace.core.model.model import CASES, END, SEED, Model
+from omptrace.core.model.parameters import Parameter
+from omptrace.mpp import translation
+from omptrace.mpp.cpp import entities, overloads, places, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import default
+from omptrace.mpp.cpp.program import Function, Program
+from omptrace.mpp.cpp.values import Place, Value
+from omptrace.mpp.dependencies import function_bodies
+from omptrace.mpp.folder import Sources, read_folder
+from omptrace.mpp.kinds import KindBuilder, shown_types
+from omptrace.mpp.parameter_values import ParameterValues, SubValues
+from omptrace.mpp.problems import Problems, RefusalError
+from omptrace.mpp.runtime.generators import ChosenGenerator
+from omptrace.mpp.runtime.namespace import new_namespace
+from omptrace.mpp.session import Session
+
+_PRESIMULATION = re.compile("PreSimulation(0|[1-9][0-9]{0,8})?")
+_NO_TABLES = "Tables are not tabulated. The self-scheduling attributes and triggers that they name still run."
+_OPTIONS = {
+    "censor_event_time": False,
+    "allow_time_travel": False,
+    "allow_clairvoyance": False,
+    "verify_attribute_modification": True,
+    "verify_timelike_attribute_access": True,
+}
+
+
+def assemble(folder: Path, scenario: Path | None, output_folder: Path | None) -> Model:
+    problems = Problems(folder)
+    sources = read_folder(folder, scenario, problems)
+    program = translation.read_program(sources, problems)
+    parameters, defaults = _declare_parameters(program)
+    shown = shown_types(program)
+    kinds = [KindBuilder(program, name, shown) for name in program.declarations.entities]
+    for kind in kinds:
+        kind.declare_sets()
+    bodies = function_bodies(sources.written)
+    for kind in kinds:
+        kind.declare(bodies)
+    drivers, presimulations = _drivers(program), _presimulations(program)
+    translation.translate_reached(program)
+    not_drivers = [*presimulations, *program.lambdas, *program.initializers.values()]
+    not_drivers += [f for role, f in drivers.items() if role != "simulation"]
+    for function in not_drivers + [function for kind in kinds for function in kind.functions]:
+        if function.simulates:
+            problems.add("SimulateEvents cannot be called from here", function.place)
+    problems.raise_if_any()
+
+    namespace = new_namespace() | program.tables
+    namespace |= {"variables": namespace, "stream_numbers": program.stream_numbers}
+    timing = translation.called_from([f for kind in kinds for f in kind.time_functions])
+    translation.compile_into(namespace, program, timing)
+    problems.raise_if_any()
+
+    def compiled(function: Function) -> Any:
+        return namespace[function.python_name]
+
+    namespace["kinds"] = {kind.name: kind.build(compiled) for kind in kinds}
+    namespace["null_entities"] = {kind.name: kind.null_entity() for kind in kinds}
+    single_time = program.type_named("Time").bits == 32
+    session = Session(
+        namespace,
+        parameters,
+        folder,
+        output_folder,
+        single_time,
+        program.static_guards,
+        [compiled(function) for _, function in sorted(program.initializers.items())],
+        [compiled(function) for function in presimulations],
+        **{role: compiled(function) for role, function in drivers.items()},
+    )
+    return _model(sources, session, defaults)
+
+
+def _model(sources: Sources, session: Session, defaults: dict[str, Any]) -> Model:
+    declared = sources.declarations
+    settable = [session.parameters[name] for name in defaults]
+    notes = [_NO_TABLES] * declared.has_tables
+    if missing := [each.name for each in settable if not each.declared.cells]:
+        notes.append(f"No value is given for {', '.join(missing)}. As in OpenM++, each is zero.")
+    options: dict[str, Any] = {
+        name: declared.is_on(name, default=on) for name, on in _OPTIONS.items()
+    }
+    return Model(
+        session.start,
+        entities=list(session.namespace["kinds"].values()),
+        parameters=[
+            Parameter(
+                each.name,
+                defaults[each.name],
+                partial(session.refresh, each.name),
+                each.parse,
+                each.show,
+                declared.label(each.declared.place),
+                each.choices(),
+            )
+            for each in settable
+        ],
+        end=defaults[END] if declared.time_based else None,
+        start_time=None,
+        just_in_time=declared.just_in_time,
+        name=session.folder.name,
+        source=str(session.folder),
+        prepare=session.prepare,
+        before_cases=session.before_cases,
+        after_cases=session.after_cases,
+        # on_activate=session.activate,
+        generator=ChosenGenerator(
+            sources.framework.stream_generator, sources.framework.case_generator
+        ),
+        time_type=session.to_single if session.single_time else None,
+        notes=notes,
+        source_files=[str(path) for path in sources.files],
+        **options,
+    )
+
+
+def _declare_parameters(program: Program) -> tuple[dict[str, ParameterValues], dict[str, Any]]:
+    """Every parameter, and the default of each that the model does not generate."""
+    model = program.declarations
+    parameters, defaults = {}, {}
+    for name, declared in model.parameters.items():
+        with program.problems.collecting(declared.place):
+            type_ = entities.named_type(program, declared.type)
+            if not (type_.is_number or type_ == types.STRING):
+                raise RefusalError(f"a parameter cannot be of type {declared.type}")
+            each = ParameterValues(declared, type_, model, program.python_name("p", name))
+            place = Place("name", each.python_name) if declared.generated else Place("read-only")
+            held = types.nested_array(each.stored_type, each.shape)
+            translation.define(program.values, name, Value(each.python_name, held, place))
+            parameters[name] = each
+            if not declared.generated:
+                defaults[name] = each.default()
+            if name in (SEED, CASES, END) and isinstance(defaults.get(name), SubValues):
+                defaults[name], *others = defaults[name].values()
+                if any(other != defaults[name] for other in others):
+                    raise RefusalError(f"{name} must be the same in every sub-value")
+            if name in model.extended:
+                _check_extension(program, each)
+    return parameters, defaults
+
+
+def _check_extension(program: Program, parameter: ParameterValues) -> None:
+    model = program.declarations
+    if not parameter.shape or parameter.type.is_integer:
+        raise RefusalError("only an array of real numbers can be extended")
+    if index := model.extended[parameter.name]:
+        series = model.parameters.get(index.text)
+        if series is None or series.generated or len(series.dimensions) != 1:
+            raise RefusalError(f"{index.text} is not an input parameter of one dimension", index)
+        own, years = (model.enumerations[p.dimensions[0]] for p in (parameter.declared, series))
+        if own.low < years.low or own.low + own.size > years.low + years.size:
+            raise RefusalError(f"{index.text} does not cover the years of {parameter.name}", index)
+
+
+def _presimulations(program: Program) -> list[Function]:
+    """Those with no number run first, in the order of the files."""
+    matches = filter(None, map(_PRESIMULATION.fullmatch, program.functions))
+    names = [match[0] for match in sorted(matches, key=lambda match: int(match[1] or -1))]
+    found = [function for name in names for function in program.functions[name]]
+    for function in found:
+        program.reach(function)
+    return found
+
+
+def _drivers(program: Program) -> dict[str, Function]:
+    """The model's functions that the framework calls, by the session's name for them."""
+    roles = {
+        "simulation": "CaseSimulation",
+        "before": "Simulation_start",
+        "after": "Simulation_end",
+    }
+    if program.declarations.time_based:
+        roles = {"simulation": "Simulation"}
+    if roles["simulation"] not in program.functions:
+        program.problems.add(f"the model does not define the function {roles['simulation']}")
+        return {}
+    drivers = {}
+    for role, name in roles.items():
+        for function in program.functions.get(name, [])[:1]:
+            with program.problems.collecting(function.place):
+                call = partial(_call_driver, name)
+                drivers[role] = translation.written(program, function.place, "", call)
+    return drivers
+
+
+def _call_driver(name: str, body: Body) -> Value:
+    program, arguments = body.program, []
+    if not program.declarations.time_based:
+        type_ = entities.named_type(program, "case_info")
+        arguments = [Value("case_info", type_, places.OBJECT)]
+        if -1 not in program.initializers:
+            program.initializers[-1] = translation.written(
+                program,
+                body.function.place,
+                "",
+                lambda other: Value(
+                    f"put({default(other, type_).code}, variables, 'case_info')", type_
+                ),
+            )
+    return overloads.call(body, program.functions[name], arguments)

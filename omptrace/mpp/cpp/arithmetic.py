@@ -1,0 +1,172 @@
+"""Binary operators on numbers, strings and pointers."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp.types import BOOL, CHAR, DOUBLE, LONG, STRING, Type, common, promoted
+from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, truth, wrapped
+from omptrace.mpp.problems import RefusalError
+
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+# Signed overflow is undefined. It wraps as on x86-64, except for steps this small, such as n + 1.
+_SMALL_STEP = 2**16
+
+
+def binary(operator: str, left: Value, right: Value) -> Value:
+    if operator in ("&&", "||"):
+        word = "and" if operator == "&&" else "or"
+        return _joined(truth(left), word, truth(right), BOOL)
+    kinds = {left.type.kind, right.type.kind}
+    if "string" in kinds:
+        return _on_strings(operator, left, right)
+    if kinds & {"pointer", "link", "null", "iterator", "array"}:
+        return _on_pointers(operator, left, right)
+    if operator in ("<<", ">>"):
+        return _shifted(operator, left, right)
+    type_ = common(left.type, right.type)
+    left, right = _operand(left, type_), _operand(right, type_)
+    if operator in _COMPARISONS:
+        return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
+    if type_.is_integer:
+        return _on_integers(operator, left, right, type_)
+    if operator not in "+-*/":
+        raise RefusalError(f"{operator} needs whole numbers")
+    if operator == "/" and right.limits[0] <= 0 <= right.limits[1]:
+        first, again = right.named()
+        result = computed(f"({left.code} / ({first} or Zero({again})))", DOUBLE, left, right)
+    else:
+        result = _joined(left, operator, right, DOUBLE)
+    return convert(result, type_)
+
+
+def _operand(value: Value, type_: Type) -> Value:
+    """Python mixes an int with a float as C++ does, so that conversion can be left to it."""
+    if value.type.is_integer and value.constant is None:
+        if type_ == DOUBLE and value.within(-(2**53), 2**53):
+            return value
+        if type_.is_integer:
+            return wrapped(value, type_)
+    return convert(value, type_)
+
+
+def _joined(left: Value, operator: str, right: Value, type_: Type) -> Value:
+    """Long chains are written without brackets, which Python cannot nest deeply."""
+    chain = "+" if operator == "-" else operator
+    start = left.code[1:-1] if left.chain == chain else left.code
+    result = computed(f"({start} {operator} {right.code})", type_, left, right)
+    return result if result.constant is not None else replace(result, chain=chain)
+
+
+def _on_integers(operator: str, left: Value, right: Value, type_: Type) -> Value:
+    (a, b), (c, d) = left.limits, right.limits
+    if operator in "/%":
+        natural = a >= 0 and c >= 0
+        if natural:
+            code = f"({left.code} {'//' if operator == '/' else '%'} {right.code})"
+        else:
+            code = f"{'quotient' if operator == '/' else 'remainder'}({left.code}, {right.code})"
+        return computed(code, type_, left, right, bounds=(0, b) if natural else None)
+    if operator in "&|^":
+        return computed(f"(+({left.code} {operator} {right.code}))", type_, left, right)
+    if operator not in "+-*":
+        raise RefusalError(f"the operator {operator} is not supported")
+    result = _joined(left, operator, right, type_)
+    if result.constant is None:
+        corners = {"+": (a + c, b + d), "-": (a - d, b - c), "*": (a * c, a * d, b * c, b * d)}
+        low, high = min(corners[operator]), max(corners[operator])
+        small = left.within(-_SMALL_STEP, _SMALL_STEP) or right.within(-_SMALL_STEP, _SMALL_STEP)
+        if type_.low < 0 and operator != "*" and small:
+            low, high = max(low, type_.low), min(high, type_.high)
+        result = replace(result, bounds=(low, high))
+    return wrapped(result, type_)
+
+
+def _shifted(operator: str, left: Value, right: Value) -> Value:
+    type_ = promoted(left.type)
+    if not (type_.is_integer and right.type.is_integer):
+        raise RefusalError(f"{operator} needs whole numbers")
+    code = f"({left.code} {operator} ({right.code} & {type_.bits - 1}))"
+    bounds = None if operator == ">>" else (-(2**128), 2**128)
+    return wrapped(computed(code, type_, left, right, bounds=bounds), type_)
+
+
+def as_text(value: Value) -> Value:
+    if value.type == CHAR:
+        return Value(f"chr({value.code} & 255)", STRING, pure=value.pure)
+    return convert(value, STRING)
+
+
+def _on_strings(operator: str, left: Value, right: Value) -> Value:
+    type_ = left.type
+    left, right = as_text(left), as_text(right)
+    if operator == "/" and type_.name == "path":
+        return computed(f"joined_path({left.code}, {right.code})", type_, left, right)
+    if operator == "+":
+        return _joined(left, operator, right, STRING)
+    if operator in _COMPARISONS:
+        return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
+    raise RefusalError(f"the operator {operator} is not supported on strings")
+
+
+def _decayed(value: Value) -> Value:
+    if value.type.kind != "array":
+        return value
+    if value.type.item.is_object:
+        return computed(
+            f"({value.code}, 0)", Type("iterator", "a pointer", parts=(value.type,)), value
+        )
+    return convert(value, Type("pointer", f"{value.type.item.name}*", parts=value.type.parts))
+
+
+def _is_pair(type_: Type) -> bool:
+    return type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_object)
+
+
+def _on_pointers(operator: str, left: Value, right: Value) -> Value:
+    left, right = _decayed(left), _decayed(right)
+    if left.type.is_integer and operator == "+":
+        left, right = right, left
+    if operator in ("==", "!="):
+        left, right = (Value("None", v.type) if v.constant == 0 else v for v in (left, right))
+        if _is_pair(left.type) and _is_pair(right.type):
+            test = f"{'' if operator == '==' else 'not '}same({left.code}, {right.code})"
+            return computed(f"({test})", BOOL, left, right)
+        if all(value.type.is_pointer or value.code == "None" for value in (left, right)):
+            word = "is" if operator == "==" else "is not"
+            return computed(f"({left.code} {word} {right.code})", BOOL, left, right)
+    elif _is_pair(left.type) and right.type.is_integer and operator in "+-":
+        return computed(f"advanced({left.code}, {operator}{right.code})", left.type, left, right)
+    elif _is_pair(left.type) and _is_pair(right.type) and operator in ("-", *_COMPARISONS):
+        distance = computed(f"distance({right.code}, {left.code})", LONG, left, right)
+        return distance if operator == "-" else binary(operator, distance, constant(0, LONG))
+    raise RefusalError(f"{left.type.name} {operator} {right.type.name} is not supported")
+
+
+def negated(value: Value) -> Value:
+    type_ = promoted(value.type)
+    low, high = value.limits
+    if not type_.is_integer:
+        return computed(f"(-{value.code})", type_, value)
+    result = computed(f"(-{value.code})", type_, value, bounds=(-high, -low))
+    return wrapped(result, type_)
+
+
+def chosen(condition: Value, first: Value, second: Value) -> Value:
+    """The conditional operator."""
+    if first.type == second.type or second.type.kind == "null":
+        type_ = first.type
+    elif first.type.is_number and second.type.is_number:
+        type_ = common(first.type, second.type)
+    else:
+        type_ = second.type if first.type.kind in ("null", "pointer") else first.type
+    if not type_.is_object:
+        first, second = convert(first, type_), convert(second, type_)
+    elif first.type != second.type:
+        raise RefusalError(f"cannot choose between {first.type.name} and {second.type.name}")
+    if condition.constant is not None:
+        return retyped(first if condition.constant else second, type_)
+    rest = second.code[1:-1] if second.chain == "if" else second.code
+    result = computed(
+        f"({first.code} if {condition.code} else {rest})", type_, condition, first, second
+    )
+    bounds = min(first.limits[0], second.limits[0]), max(first.limits[1], second.limits[1])
+    return replace(result, bounds=bounds if type_.is_integer else None, chain="if")

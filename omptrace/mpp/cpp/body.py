@@ -1,0 +1,145 @@
+"""The state of translating one function."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+
+from omptrace.mpp.cpp.program import Function, Line, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import VOID, Scope, Type
+from omptrace.mpp.cpp.values import Place, Value
+from omptrace.mpp.problems import AlreadyRefusedError, RefusalError
+
+Translation = Callable[["Body", Node], Value]
+_EXPRESSIONS: dict[str, Translation] = {}
+
+
+def translates(*kinds: str) -> Callable[[Translation], Translation]:
+    """Register the translation of some kinds of expression."""
+
+    def register(translation: Translation) -> Translation:
+        _EXPRESSIONS.update(dict.fromkeys(kinds, translation))
+        return translation
+
+    return register
+
+
+@dataclass
+class Loop:
+    """What `continue` must do first. A switch is a loop too, which passes `continue` on."""
+
+    advance: Callable[[], None] | None = None
+    continue_flag: str = ""
+
+
+class Body:
+    def __init__(self, program: Program, function: Function) -> None:
+        self.program = program
+        self.function = function
+        self.scope: Scope = function.scope
+        self.owner: Type | None = None  # The type of `*this`.
+        self.result: Type = VOID
+        self.lines: list[Line] = []
+        self.depth = 0
+        self.line = function.place.line
+        self.variables: list[dict[str, Value | None]] = [{}]  # None: its declaration was refused.
+        self.own_names: set[str] = set()
+        self.outer_names: set[str] = set()  # Assigned here but global, or of an enclosing function.
+        self.boxed: set[int] = set()  # Locals whose address is taken: each lives in a list.
+        self.loops: list[Loop] = []
+        self.in_identity = False
+        self.lambda_hint: list[Type] = []  # What a generic lambda's `auto` parameters stand for.
+        self.serial = count(1)
+
+    @classmethod
+    def at(cls, program: Program, scope: Scope, node: Node) -> "Body":
+        """A context for what stands outside functions, such as the size of an array."""
+        return cls(program, Function(scope, "", node.token))
+
+    def evaluate(self, node: Node) -> Value:
+        if node.kind not in _EXPRESSIONS:
+            raise node.unsupported()
+        try:
+            return _EXPRESSIONS[node.kind](self, node)
+        except RefusalError as refusal:
+            refusal.place = refusal.place or node.token
+            raise
+
+    def evaluate_all(self, nodes: list[Node]) -> list[Value]:
+        """Evaluate side by side, so that one refusal does not hide the next."""
+        values = []
+        for node in nodes:
+            with self.program.problems.collecting(node.token):
+                values.append(self.evaluate(node))
+        if len(values) < len(nodes):
+            raise AlreadyRefusedError("")
+        return values
+
+    def emit(self, *lines: str) -> None:
+        self.lines += [Line(self.depth, code, self.line) for code in lines]
+
+    def perform(self, value: Value) -> None:
+        """Evaluate for the effects alone."""
+        if value.constant is None:
+            self.emit(*(value.statements or [value.code]))
+
+    @contextmanager
+    def block(self, header: str = "") -> Iterator[None]:
+        """A C++ scope, indented under a Python header if one is given."""
+        if header:
+            self.emit(header)
+        self.depth += bool(header)
+        start = len(self.lines)
+        self.variables.append({})
+        try:
+            yield
+        finally:
+            self.variables.pop()
+            if header and len(self.lines) == start:
+                self.emit("pass")
+            self.depth -= bool(header)
+
+    @contextmanager
+    def elsewhere(self, scope: Scope) -> Iterator[None]:
+        """Look names up as another scope does, for its default arguments and initializers."""
+        saved = self.scope, self.variables, self.owner
+        self.scope, self.variables, self.owner = scope, [{}], None
+        try:
+            yield
+        finally:
+            self.scope, self.variables, self.owner = saved
+
+    def temporary(self) -> str:
+        name = f"t{next(self.serial)}"
+        self.own_names.add(name)
+        return name
+
+    def local(self, name: str) -> Value | None:
+        for variables in reversed(self.variables):
+            if name in variables:
+                if variables[name] is None:
+                    raise AlreadyRefusedError(name)
+                return variables[name]
+        return None
+
+    def define(self, name: Node, type_: Type, code: str) -> None:
+        """Declare a local variable, given the code of its first value."""
+        variable = self.program.python_name("v", name.token.text)
+        self.own_names.add(variable)
+        if name.position in self.boxed:
+            self.emit(f"{variable} = [{code}]")
+            value = Value(f"{variable}[0]", type_, Place("item", variable, "0"))
+        else:
+            self.emit(f"{variable} = {code}")
+            value = Value(variable, type_, Place("name", variable, declaration=name.position))
+        self.variables[-1][name.token.text] = value
+
+    def close(self, header: str) -> list[Line]:
+        """The whole Python function."""
+        lines = [Line(0, header, self.function.place.line)]
+        for name in sorted(self.outer_names):
+            keyword = "nonlocal" if name.startswith("v") else "global"
+            lines.append(Line(1, f"{keyword} {name}", lines[0].source_line))
+        body = self.lines or [Line(0, "pass", self.line)]
+        return lines + [line._replace(depth=line.depth + 1) for line in body]

@@ -1,0 +1,145 @@
+"""Calls: deciding what is called."""
+
+from omptrace.mpp.cpp import (
+    containers,
+    entities,
+    enumerations,
+    framework,
+    library,
+    names,
+    overloads,
+    streams,
+    typenames,
+)
+from omptrace.mpp.cpp.body import Body, translates
+from omptrace.mpp.cpp.expressions import cast, operand_of
+from omptrace.mpp.cpp.initialization import construct, initialize
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import VOID, Type
+from omptrace.mpp.cpp.values import Value, retyped
+from omptrace.mpp.problems import RefusalError
+
+_LOGS = ("theLog", "theTrace")
+
+
+@translates("call_expression")
+def _call(body: Body, node: Node) -> Value:
+    callee, nodes = node["function"], node["arguments"].children
+    while callee.kind == "parenthesized_expression":
+        callee = callee.children[0]
+    match callee.kind:
+        case "identifier" | "primitive_type":
+            return _call_named(body, callee.token.text, nodes, ())
+        case "field_expression":
+            return _call_method(body, node, callee)
+        case "template_function":
+            return _call_template(body, callee, nodes)
+        case "qualified_identifier" if body.program.plain(callee.token.text) == "numeric_limits":
+            type_ = typenames.resolve(body, callee["scope"]["arguments"].children[0])
+            return names.numeric_limit(type_, callee["name"].text)
+        case "lambda_expression":
+            return _call_value(body, body.evaluate(callee), body.evaluate_all(nodes))
+    raise node.unsupported()
+
+
+def _call_template(body: Body, callee: Node, nodes: list[Node]) -> Value:
+    name = callee.token.text
+    if name in ("reinterpret_cast", "dynamic_cast"):
+        raise RefusalError(f"{name} is not supported")
+    is_function = body.program.plain(name) in ("min", "max", "clamp") or name.endswith("_cast")
+    if not is_function and not body.program.find(body.program.functions, name, body.scope):
+        return construct(body, typenames.resolve(body, callee), body.evaluate_all(nodes))
+    explicit = tuple(typenames.resolve(body, type_) for type_ in callee["arguments"].children)
+    if name.endswith("_cast") and len(nodes) == 1 and explicit:
+        return cast(body, explicit[0], body.evaluate(nodes[0]))
+    return _call_named(body, name, nodes, explicit)
+
+
+def _call_named(body: Body, name: str, nodes: list[Node], explicit: tuple[Type, ...]) -> Value:
+    program = body.program
+    plain = program.plain(name)
+    if variable := body.local(name):
+        return _call_value(body, variable, body.evaluate_all(nodes))
+    defined = program.find(program.functions, name, body.scope)
+    if not defined and plain in containers.ALGORITHMS:
+        return containers.call_algorithm(body, plain, nodes)
+    if not defined and plain == "xz_crc64":
+        return framework.crc64(body, nodes)
+    arguments = body.evaluate_all(nodes)
+    if name in ("long", "short", "signed", "unsigned"):
+        name = {"signed": "int", "unsigned": "uint"}.get(name, name)
+    if type_ := typenames.find_type(body, name):
+        return retyped(construct(body, type_, arguments), type_)
+    if defined:
+        try:
+            return overloads.call(body, defined, arguments, explicit=explicit)
+        except overloads.NoOverloadError:
+            if found := _call_built_in(body, name, arguments, explicit):
+                return found
+            raise
+    if found := _call_built_in(body, name, arguments, explicit):
+        return found
+    if name in program.prototypes:
+        raise RefusalError(f"the function {name} is declared but not defined, or not supported")
+    return _call_value(body, names.named(body, name), arguments)
+
+
+def _call_built_in(
+    body: Body, name: str, arguments: list[Value], explicit: tuple[Type, ...]
+) -> Value | None:
+    plain = body.program.plain(name)
+    is_entity = body.owner is not None and body.owner.kind == "entity"
+    if body.owner and is_entity:
+        if found := entities.call_method(body, Value("self", body.owner), name, arguments):
+            return found
+    if plain in streams.FUNCTIONS:
+        return streams.call_function(body, plain, arguments)
+    return (
+        framework.call(body, plain, arguments)
+        or enumerations.call_function(body, plain, arguments)
+        or library.call(body, name, arguments, explicit)
+    )
+
+
+def _call_value(body: Body, function: Value, arguments: list[Value]) -> Value:
+    if function.type.kind != "function":
+        raise RefusalError(f"{function.type.name} cannot be called")
+    result, *parameters = function.type.parts
+    if len(parameters) != len(arguments):
+        raise RefusalError(f"this function takes {len(parameters)} arguments")
+    values = [initialize(body, p, value) for p, value in zip(parameters, arguments, strict=True)]
+    return overloads.result_of(body, f"{function.code}({overloads.argument_list(values)})", result)
+
+
+def _call_method(body: Body, call: Node, callee: Node) -> Value:
+    name, nodes = callee["field"].text, call["arguments"].children
+    if callee["argument"].text in _LOGS and name in ("logFormatted", "logMsg"):
+        arguments = body.evaluate_all(nodes)
+        if name == "logMsg":
+            arguments.insert(
+                0, Value(repr(": ".join(["%s"] * len(nodes))), body.program.type_named("string"))
+            )
+        return Value(f"log_text({streams.formatted(arguments)})", VOID, pure=False)
+    owner = operand_of(body, callee)
+    arguments = body.evaluate_all(nodes)
+    type_ = owner.type
+    found = None
+    if type_.kind in ("entity", "struct"):
+        if defined := body.program.functions.get(f"{type_.name}::{name}"):
+            return overloads.call(body, defined, arguments, owner)
+        if type_.kind == "entity":
+            found = entities.call_method(body, owner, name, arguments)
+    elif type_.kind in ("sequence", "map", "set", "string"):
+        containers.check_list_edit(owner, name, call, assigned=call.follows("="))
+        found = containers.call_method(body, owner, name, arguments)
+    elif type_.kind == "native":
+        found = streams.call_method(body, owner, name, arguments)
+    elif type_.kind in ("multilink", "entity_set", "link"):
+        found = entities.call_collection(body, owner, name, arguments)
+    elif type_.kind == "level":
+        found = enumerations.call_method(body, owner, name, arguments)
+    if not found and owner.place and owner.place.slot and name == "get" and not arguments:
+        found = retyped(owner, type_)
+    if not found:
+        raise RefusalError(f"{type_.name} has no function {name}, or it is not supported")
+    return found

@@ -1,0 +1,256 @@
+"""The members of entities, their built-in functions, multilinks and entity sets."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import framework, overloads, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.natives import call_native, natives
+from omptrace.mpp.cpp.program import Program
+from omptrace.mpp.cpp.types import BOOL, DOUBLE, INT, LONG, SIZE, VOID, Type
+from omptrace.mpp.cpp.values import Place, Value, convert, retyped
+from omptrace.mpp.declarations.derived import roles
+from omptrace.mpp.declarations.schema import Member
+from omptrace.mpp.problems import RefusalError
+
+# Stands before an attribute's name until it is known whether a time function can get here. If
+# not, the attribute is read from its slot, without the engine's checks.
+READ_MARK = "\1"
+_METHODS = natives(
+    {
+        "void initialize_attributes()": "{this}.initialize()",
+        "void enter_simulation()": "{this}.enter()",
+        "void exit_simulation()": "{this}.exit()",
+        "Time check_time(Time)": "check_time({this}, {0})",
+        "Time om_get_time()": "{this}.time",
+        "Time om_get_age()": "{this}.age",
+        "int om_get_entity_id()": "{this}._entity_id",
+        "ullong get_entity_key()": "{this}._entity_id",
+        "void write_microdata()": "{this}",  # Like tables, microdata output is not produced.
+    }
+)
+_MULTILINK = natives(
+    {
+        "void Add|insert(link)": "{this}.add({0})",
+        "void Remove|erase(link)": "{this}.remove({0})",
+        "void RemoveAll|clear()": "{this}.clear()",
+        "link GetNext(int, int*)": "get_next({this}.slots, {0}, {1})",
+        "size_t size()": "len({this})",
+    }
+)
+_ENTITY_SET = natives(
+    {
+        "int Count()": "len({this})",
+        "size_t size()": "len({this})",
+        "link Item|at(long)": "{this}.at({0})",
+        "link GetRandom(double)": "get_random({this}, {0})",
+        "int rank(link)": "rank_in({this}, {0})",
+    }
+)
+
+
+def key(name: str) -> str:
+    """A member's Python name."""
+    return "a_" + name if name.isascii() else "u_" + name.encode().hex()
+
+
+def built_in_types(program: Program) -> dict[str, Type]:
+    time = program.type_named("Time")
+    found = {"time": time, "age": time, "entity_id": INT, "case_seed": DOUBLE}
+    if not program.declarations.time_based:
+        found["case_id"] = LONG
+    if program.declarations.is_on("censor_event_time"):
+        found["censor_time"] = time
+    return found
+
+
+def named_type(program: Program, name: str) -> Type:
+    if name not in program.types:
+        raise RefusalError(f"the type {name} is not declared, or not supported")
+    return program.type_named(name)
+
+
+def member_type(program: Program, entity: str, name: str) -> Type:
+    members = program.declarations.entities[entity].members
+    if name not in members:
+        if found := built_in_types(program).get(name):
+            return found
+        if name.startswith("lifecycle_"):
+            raise RefusalError(f"{name} is supported only in tables, where it has no effect")
+        raise RefusalError(f"{entity} has no attribute {name}")
+    if (entity, name) not in program.member_types:
+        try:
+            program.member_types[entity, name] = _declared_type(program, entity, members[name])
+        except RefusalError as refusal:
+            refusal.place = refusal.place or members[name].place
+            raise
+    return program.member_types[entity, name]
+
+
+def _declared_type(program: Program, entity: str, member: Member) -> Type:
+    if member.kind == "link":
+        return types.link(member.type)
+    if member.kind == "multilink":
+        return Type("multilink", "a multilink", parts=(types.link(member.type),))
+    if member.kind == "derived":
+        return _derived_type(program, entity, member)
+    if not member.type:  # The hidden twin of link->attribute.
+        link, _, far = (token.text for token in member.expression)
+        return member_type(program, _far_entity(program, entity, link, "link"), far)
+    shape = [named_type(program, name) for name in member.dimensions]
+    if any(dimension.kind != "level" for dimension in shape):
+        raise RefusalError("a dimension must be a classification, a range or a partition")
+    sizes = [dimension.high - dimension.low + 1 for dimension in shape]
+    return types.nested_array(named_type(program, member.type), sizes)
+
+
+def _far_entity(program: Program, entity: str, name: str, kind: str) -> str:
+    member = program.declarations.entities[entity].members.get(name)
+    if member is None or member.kind != kind:
+        raise RefusalError(f"{name} is not a {kind} of {entity}")
+    return member.type
+
+
+def _derived_type(program: Program, entity: str, member: Member) -> Type:
+    function, arguments = member.function, member.arguments
+    form = roles(function, len(arguments))
+    operands = {}
+    for role, argument in zip(form, arguments, strict=True):
+        if role == "m":
+            entity = _far_entity(program, entity, argument, "multilink")
+        elif role in "ano":
+            operands[role] = member_type(program, entity, argument)
+    noted = operands.get("n") or operands.get("o")
+    if form.endswith("e"):
+        return named_type(program, arguments[-1])
+    if function.startswith(("undergone_", "trigger_", "duration_trigger")):
+        return BOOL
+    if "weighted" in function:
+        return program.type_named("real")
+    if noted is None:
+        is_clock = function.endswith("duration")
+        word = "Time" if is_clock else "integer" if function == "self_scheduling_int" else "counter"
+        return program.type_named(word)
+    if function.startswith(("value_at_first", "value_at_latest", "min_", "max_")):
+        return noted
+    whole = noted.is_integer or (function == "sum_over" and noted.kind == "time")
+    return program.type_named("integer" if whole else "real")
+
+
+def member(body: Body, owner: Value, name: str) -> Value | None:
+    program, entity = body.program, owner.type.name
+    declared = program.declarations.entities[entity].members.get(name)
+    if (
+        declared is None
+        and name not in built_in_types(program)
+        and not name.startswith("lifecycle_")
+    ):
+        return None
+    type_ = member_type(program, entity, name)
+    python_name = key(name) if declared else name
+    if declared is None:
+        kind = "attribute" if name in ("time", "age", "censor_time") else "read-only"
+        slot = READ_MARK + python_name
+    elif declared.kind in ("link", "multilink"):
+        kind, slot = "attribute", f"_{python_name}"
+    elif declared.kind in ("attribute", "array") and not program.declarations.is_attribute(
+        declared
+    ):
+        kind, slot = "member", python_name
+    else:
+        kind = "attribute" if declared.kind == "attribute" else "read-only"
+        slot = READ_MARK + python_name
+    code = f"{owner.code}.{slot}"
+    code = f"float({code})" if name == "case_seed" else code
+    return Value(code, type_, Place(kind, owner.code, python_name, slot), pure=owner.pure)
+
+
+def allocation(type_: Type) -> str:
+    return f"kinds[{type_.name!r}].allocate()"
+
+
+def has_local_streams(program: Program, entity: str) -> bool:
+    wanted = program.declarations.options.get("local_random_streams", [])
+    return any(token.text == entity for token in wanted)
+
+
+def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value | None:
+    """The functions that every entity has without defining them."""
+    program, entity = body.program, owner.type.name
+    declarations = program.declarations
+    if name == "WAIT" and len(arguments) == 1:
+        real = program.type_named("Time_t")
+        total = f"({owner.code}._time + {convert(arguments[0], real).code})"
+        return convert(Value(total, DOUBLE, pure=arguments[0].pure), real)
+    if name.startswith("hook_") and not arguments:
+        return _hooks(body, owner, name.removeprefix("hook_"))
+    if name in ("set_censor_time", "get_censor_time"):
+        censors = declarations.is_on("censor_event_time")
+        table = {
+            "void set_censor_time(Time)": "setattr({this}, 'censor_time', {0})"
+            if censors
+            else "{0}",
+            "Time get_censor_time()": "{this}.censor_time" if censors else "1e999",
+        }
+        return call_native(body, name, natives(table)[name], arguments, owner)
+    if name == "initialize_local_random_streams":
+        if not has_local_streams(program, entity):
+            return retyped(owner, VOID)
+        own_key = program.functions.get(f"{entity}::get_entity_key")
+        seed = (
+            overloads.call(body, own_key, [], owner)
+            if own_key
+            else call_method(body, owner, "get_entity_key", [])
+        )
+        return seed and Value(f"start_local_streams({owner.code}, {seed.code})", VOID, pure=False)
+    if name in framework.DRAWS and has_local_streams(program, entity):
+        number = framework.stream_number(body, name, arguments)
+        return Value(f"local_draw({owner.code}, {name!r}, {number.code})", DOUBLE, pure=False)
+    if name not in _METHODS:
+        return None
+    value = call_native(body, name, _METHODS[name], arguments, owner)
+    if name == "initialize_attributes" and declarations.is_on("weighted_tabulation"):
+        weigh = f"setattr({owner.code}, {key('entity_weight')!r}, weight)"
+        return replace(value, code=f"({value.code}, {weigh})")
+    return value
+
+
+def _hooks(body: Body, owner: Value, target: str) -> Value:
+    entity = owner.type.name
+    hooks = body.program.declarations.entities[entity].hooks
+    calls = []
+    for hook in sorted(hooks, key=lambda hook: (hook.order, hook.function.text)):
+        if hook.target == target:
+            defined = body.program.functions.get(f"{entity}::{hook.function.text}")
+            if not defined:
+                raise RefusalError(f"{entity}::{hook.function.text} is not defined", hook.function)
+            calls.append(overloads.call(body, defined, [], owner).code)
+    return Value(f"[{', '.join(calls)}]", VOID, pure=False, statements=tuple(calls) or ("pass",))
+
+
+def call_collection(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value | None:
+    type_ = owner.type
+    if type_.kind == "link":
+        if name == "is_nullptr":
+            return Value(f"({owner.code} is None)", BOOL, pure=owner.pure)
+        is_attribute = owner.place is not None and owner.place.kind == "attribute"
+        return (
+            retyped(owner, type_ if is_attribute else types.pointer(type_.item))
+            if name == "get"
+            else None
+        )
+    if name == "FinishAll" and type_.kind == "multilink":
+        return _finish_all(body, owner)
+    table = _MULTILINK if type_.kind == "multilink" else _ENTITY_SET
+    if name not in table:
+        return None
+    value = call_native(body, name, table[name], arguments, owner, {"link": type_.item})
+    return replace(value, bounds=(0, INT.high)) if value.type in (INT, SIZE) else value
+
+
+def _finish_all(body: Body, multilink: Value) -> Value | None:
+    entity = multilink.type.item.item
+    finish = body.program.functions.get(f"{entity.name}::Finish")
+    if not finish:
+        return None
+    each = overloads.call(body, finish, [], Value("other", entity))
+    return Value(f"finish_all({multilink.code}, lambda other: {each.code})", VOID, pure=False)

@@ -1,0 +1,258 @@
+"""Expressions, other than calls and lambdas."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import arithmetic, entities, names, places, streams, typenames, types
+from omptrace.mpp.cpp.body import Body, translates
+from omptrace.mpp.cpp.containers import map_entry
+from omptrace.mpp.cpp.initialization import construct, default, initialize
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import BOOL, BRACES, CHAR, INT, LONG, SIZE, STRING, UINT, VOID, Type
+from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, truth
+from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.source import literals
+
+
+@translates("number_literal")
+def _number(body: Body, node: Node) -> Value:
+    value, suffix = literals.number(node.token)
+    if isinstance(value, float):
+        real = {"f": types.FLOAT, "l": types.LONG_DOUBLE}.get(suffix, types.DOUBLE)
+        return convert(constant(value, types.DOUBLE), real)
+    decimal = not node.token.text.startswith("0")
+    for type_ in (INT, UINT, LONG, SIZE):
+        signed = type_.low < 0
+        allowed = not signed if "u" in suffix else signed or not decimal
+        if allowed and value <= type_.high and ("l" not in suffix or type_.bits == 64):
+            return constant(value, type_)
+    raise RefusalError(f"{node.token.text} is too large")
+
+
+@translates("string_literal", "concatenated_string")
+def _string(body: Body, node: Node) -> Value:
+    return constant("".join(literals.text(token) for token in node.tokens), STRING)
+
+
+@translates("char_literal")
+def _character(body: Body, node: Node) -> Value:
+    text = literals.text(node.token)
+    if len(text) != 1:
+        raise node.unsupported()
+    return convert(constant(ord(text), INT), CHAR)
+
+
+@translates("true", "false")
+def _boolean(body: Body, node: Node) -> Value:
+    return constant(node.kind == "true", BOOL)
+
+
+@translates("null")
+def _null(body: Body, node: Node) -> Value:
+    return Value("None", types.NULL)
+
+
+@translates("this")
+def _this(body: Body, node: Node) -> Value:
+    if body.owner is None:
+        raise RefusalError("'this' is used outside a member function")
+    return Value("self", types.pointer(body.owner))
+
+
+@translates("identifier")
+def _identifier(body: Body, node: Node) -> Value:
+    return names.named(body, node.token.text)
+
+
+@translates("parenthesized_expression")
+def _parenthesized(body: Body, node: Node) -> Value:
+    return body.evaluate(node.children[0])
+
+
+@translates("initializer_list")
+def _braces(body: Body, node: Node) -> Value:
+    return Value("None", BRACES, items=tuple(body.evaluate_all(node.children)))
+
+
+@translates("compound_literal_expression")
+def _typed_braces(body: Body, node: Node) -> Value:
+    return initialize(body, typenames.resolve(body, node["type"]), body.evaluate(node["value"]))
+
+
+@translates("comma_expression")
+def _comma(body: Body, node: Node) -> Value:
+    left, right = body.evaluate_all([node["left"], node["right"]])
+    statements = (*(left.statements or [left.code]), *(right.statements or [right.code]))
+    return Value(f"({left.code}, {right.code})[1]", right.type, pure=False, statements=statements)
+
+
+@translates("binary_expression")
+def _binary(body: Body, node: Node) -> Value:
+    operator = node["operator"].token.text
+    left, right = body.evaluate_all([node["left"], node["right"]])
+    if left.type.kind == "native" and operator in ("<<", ">>"):
+        return streams.transfer(body, operator, left, right)
+    return arithmetic.binary(operator, left, right)
+
+
+@translates("unary_expression")
+def _unary(body: Body, node: Node) -> Value:
+    operator, value = node.token.text, body.evaluate(node["argument"])
+    if operator == "!":
+        return computed(f"(not {truth(value).code})", BOOL, value)
+    if operator == "-":
+        return arithmetic.negated(value)
+    type_ = types.promoted(value.type)
+    if operator == "+":
+        return retyped(convert(value, type_), type_)
+    return arithmetic.binary("^", value, constant(-1 if type_.low else type_.high, type_))
+
+
+@translates("conditional_expression")
+def _conditional(body: Body, node: Node) -> Value:
+    parts = [node["condition"], node["consequence"], node["alternative"]]
+    condition, first, second = body.evaluate_all(parts)
+    result = arithmetic.chosen(truth(condition), first, second)
+    return replace(result, place=places.OBJECT) if result.type.is_object else result
+
+
+@translates("cast_expression")
+def _cast(body: Body, node: Node) -> Value:
+    return cast(body, typenames.resolve(body, node["type"]), body.evaluate(node["value"]))
+
+
+def cast(body: Body, type_: Type, value: Value) -> Value:
+    if type_ == VOID:
+        return retyped(value, VOID)
+    if type_.kind == "reference":
+        raise RefusalError("a cast to a reference is not supported")
+    return retyped(initialize(body, type_, value), type_)
+
+
+@translates("sizeof_expression")
+def _sizeof(body: Body, node: Node) -> Value:
+    if value := node.get("value"):
+        while value.kind == "parenthesized_expression":
+            value = value.children[0]
+        named = typenames.find_type(body, value.text) if value.kind == "identifier" else None
+        type_ = named or body.evaluate(value).type
+    else:
+        type_ = typenames.resolve(body, node["type"])
+    count = 1
+    while type_.kind == "array" and type_.size is not None:
+        count, type_ = count * type_.size, type_.item
+    if type_.kind not in ("int", "bool", "real", "time"):
+        raise RefusalError(f"sizeof {type_.name} is not supported")
+    return constant(count * type_.bits // 8, SIZE)
+
+
+@translates("pointer_expression")
+def _pointer(body: Body, node: Node) -> Value:
+    value = body.evaluate(node["argument"])
+    return (
+        places.dereference(body, value) if node.token.text == "*" else places.address(body, value)
+    )
+
+
+@translates("subscript_expression")
+def _subscript(body: Body, node: Node) -> Value:
+    indices = node["indices"].children
+    if len(indices) != 1:
+        raise node.unsupported()
+    container, index = body.evaluate_all([node["argument"], indices[0]])
+    if container.type.kind == "map":
+        return map_entry(body, container, index)
+    if container.type.name == "input_csv":
+        return Value(f"{container.code}.field({convert(index, LONG).code})", types.DOUBLE)
+    return places.subscript(body, container, index, node["argument"].text[:60])
+
+
+def operand_of(body: Body, node: Node) -> Value:
+    """The object to the left of `.` or `->`."""
+    value = body.evaluate(node["argument"])
+    if node["operator"].token.text == "->" and value.type.kind not in ("multilink", "entity_set"):
+        return places.dereference(body, value)
+    return value
+
+
+@translates("field_expression")
+def _field(body: Body, node: Node) -> Value:
+    owner, name = operand_of(body, node), node["field"].text
+    if value := names.member(body, owner, name):
+        return value
+    raise RefusalError(f"{owner.type.name} has no member {name}")
+
+
+@translates("assignment_expression")
+def _assignment(body: Body, node: Node) -> Value:
+    operator = node["operator"].token.text
+    target, value = body.evaluate_all([node["left"], node["right"]])
+    if operator == "=":
+        fitted = value if target.type.is_object and value.type == target.type else None
+        stored = places.store(body, target, fitted or initialize(body, target.type, value))
+        if target.type.kind == "time" and target.place and target.place.kind == "attribute":
+            unrounded = initialize(body, types.DOUBLE, value)  # The engine rounds it.
+            return replace(stored, statements=places.store(body, target, unrounded).statements)
+        return stored
+    # An attribute and an enumeration convert the operand first: for an int, `*= 0.5` gives 0.
+    if target.place and target.place.kind == "attribute":
+        value = convert(value, target.type)
+    elif target.type.kind == "level":
+        value = convert(value, INT)
+    return update(body, target, operator[:-1], value)
+
+
+def update(body: Body, target: Value, operator: str, value: Value) -> Value:
+    steps = []
+    if not value.pure:
+        steps.append((body.temporary(), value.code))
+        value = Value(steps[0][0], value.type, bounds=value.bounds)
+    pins, target = places.pinned(body, target)
+    result = convert(arithmetic.binary(operator, target, value), target.type)
+    return places.after(steps + pins, places.store(body, target, result))
+
+
+@translates("update_expression")
+def _increment(body: Body, node: Node) -> Value:
+    target, operator = body.evaluate(node["argument"]), node["operator"]
+    sign, one = operator.token.text[0], constant(1, INT)
+    updated = update(body, target, sign, one)
+    # OpenM++'s attributes, enumerations and Time give the new value even for x++.
+    wrapper = (
+        target.type.kind in ("level", "time") or (target.place or places.OBJECT).kind == "attribute"
+    )
+    if operator.position == node.position or wrapper:
+        return updated
+    earlier = convert(arithmetic.binary("-" if sign == "+" else "+", updated, one), target.type)
+    if not target.type.is_integer:
+        pins, pinned = places.pinned(body, target)
+        old = body.temporary()
+        steps = [
+            *pins,
+            (old, pinned.code),
+            (body.temporary(), update(body, pinned, sign, one).code),
+        ]
+        earlier = places.after(steps, Value(old, target.type))
+    return replace(earlier, statements=updated.statements)
+
+
+@translates("new_expression")
+def _new(body: Body, node: Node) -> Value:
+    type_ = typenames.resolve(body, node["type"])
+    given = node.get("arguments")
+    arguments = body.evaluate_all(given.children) if given else []
+    if size := node.get("declarator"):
+        if type_.is_object or arguments or size.children[1:]:
+            raise RefusalError("new[] is supported only for one dimension of numbers")
+        count = convert(body.evaluate(size["length"]), SIZE)
+        code = f"(filled({count.code}, {default(body, type_).code}, None), 0)"
+    elif type_.kind == "entity" and not arguments:
+        code = entities.allocation(type_)
+    else:
+        value = construct(body, type_, arguments)
+        code = value.code if type_.is_object else f"([{value.code}], 0)"
+    return Value(code, types.pointer(type_), pure=False)
+
+
+@translates("delete_expression")
+def _delete(body: Body, node: Node) -> Value:
+    return retyped(body.evaluate(node.children[0]), VOID)

@@ -1,0 +1,139 @@
+"""Whole functions: definitions, constructors and lambdas."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import overloads, places, statements, typenames, variables
+from omptrace.mpp.cpp.body import Body, translates
+from omptrace.mpp.cpp.initialization import construct, field_default, initialize
+from omptrace.mpp.cpp.program import Argument, Function, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import AUTO, VOID, Type
+from omptrace.mpp.cpp.values import Place, Value
+from omptrace.mpp.problems import AlreadyRefusedError, RefusalError
+
+
+def translate_function(program: Program, function: Function, node: Node) -> None:
+    for error in (errors := list(node.syntax_errors())):
+        program.problems.add(str(error), error.place)
+    if errors:
+        raise AlreadyRefusedError(function.name)
+    parameters = overloads.signature(program, function)
+    owner = overloads.owner_of(program, function)
+    makes = overloads.is_constructor(function)
+    boxed: set[int] = set()
+    while True:  # Again, if a variable turns out to have its address taken.
+        body = Body(program, function)
+        body.scope = (*function.scope, function.python_name)  # For the types declared inside.
+        body.owner, body.result, body.boxed = owner, function.result, boxed
+        known = len(boxed)
+        names = _receive(body, parameters)
+        if owner and makes:
+            _initialize_fields(body, owner, node)
+        _translate_block(body, node["body"], "return self" if makes else "")
+        if len(boxed) == known:
+            break
+    names = ["self"] * (owner is not None and not makes) + names + ["*_"] * function.variadic
+    function.lines = body.close(f"def {function.python_name}({', '.join(names)}):")
+
+
+def _translate_block(body: Body, block: Node, ending: str) -> None:
+    statements.translate(body, block)
+    body.line = block.tokens[-1].line
+    returned = bool(block.children) and block.children[-1].kind == "return_statement"
+    if ending:
+        body.emit(ending)
+    elif body.result not in (VOID, AUTO) and not returned:
+        message = f"{body.function.qualified_name} ended without returning a value."
+        body.emit(f"fail({message!r})")
+
+
+def _receive(body: Body, parameters: list[Argument]) -> list[str]:
+    """Make variables of the parameters, and return their Python names."""
+    names = []
+    for name, type_, _ in parameters:
+        word = name.token.text if name else "unused"
+        variable = body.program.python_name("v", word)
+        names.append(variable)
+        body.own_names.add(variable)
+        if name is None:
+            continue
+        held = type_.item if type_.kind == "reference" else type_
+        if held.is_object:
+            body.variables[-1][word] = Value(variable, held, places.OBJECT)
+        elif type_.kind == "reference":
+            body.variables[-1][word] = places.pointed_at(body, variable, held)
+        elif name.position in body.boxed:
+            body.define(name, type_, variable)
+        else:
+            place = Place("name", variable, declaration=name.position)
+            body.variables[-1][word] = Value(variable, type_, place)
+    return names
+
+
+def _initialize_fields(body: Body, struct: Type, node: Node) -> None:
+    lists = [child for child in node.children if child.kind == "field_initializer_list"]
+    given = {item.children[0].text: item.children[-1] for found in lists for item in found.children}
+    body.emit("self = []")
+    for field in struct.fields:
+        arguments = given.pop(field.name, None)
+        if arguments is None:
+            value = field_default(body, struct, field)
+        elif arguments.kind == "initializer_list":
+            value = initialize(body, field.type, body.evaluate(arguments))
+        else:
+            value = construct(body, field.type, body.evaluate_all(arguments.children))
+        body.emit(f"self.append({value.code})")
+    for name, arguments in given.items():
+        raise RefusalError(f"{name} is not a field of {struct.name}", arguments.token)
+
+
+@translates("lambda_expression")
+def _lambda(outer: Body, node: Node) -> Value:
+    declarator = node.get("declarator")
+    if declarator and "mutable" in (token.text for token in declarator.tokens):
+        raise RefusalError("a mutable lambda is not supported")
+    function = Function(outer.function.scope, "lambda", node.token)
+    function.template_types = outer.function.template_types
+    outer.program.lambdas.append(function)
+    outer.function.callees.add(function)
+    body = Body(outer.program, function)
+    body.scope, body.owner, body.result = outer.scope, outer.owner, AUTO
+    body.boxed, body.serial = outer.boxed, outer.serial
+    body.variables = [*outer.variables, {}]
+    parameters = typenames.parameters(outer, declarator) if declarator else []
+    for index, parameter in enumerate(parameters):
+        hint = Value("", outer.lambda_hint[index]) if index < len(outer.lambda_hint) else None
+        type_ = variables.deduced(parameter.type, hint)
+        if type_.kind == "reference" and hint and not type_.item.is_object:
+            type_ = type_.item
+        parameters[index] = parameter._replace(type=type_)
+    for child in declarator.children if declarator else []:
+        if child.kind == "trailing_return_type":
+            body.result = typenames.resolve(outer, child.children[0])
+    copies = _capture(outer, body, node)
+    names = _receive(body, parameters)
+    _translate_block(body, node["body"], "")
+    name = outer.program.python_name("v", "lambda")
+    lines = body.close(f"def {name}({', '.join(names + copies)}):")
+    outer.lines += [line._replace(depth=line.depth + outer.depth) for line in lines]
+    result = VOID if body.result == AUTO else body.result
+    return Value(name, Type("function", "a lambda", parts=(result, *(p.type for p in parameters))))
+
+
+def _capture(outer: Body, body: Body, node: Node) -> list[str]:
+    """What is captured by copy becomes a default argument. The rest is Python's own closure."""
+    words = node["captures"].text[1:-1].split(",")
+    if any("=" in word[1:] or word == "*this" for word in words):
+        raise RefusalError("this kind of lambda capture is not supported")
+    wanted = {token.text for token in node["body"].tokens} if "=" in words else set(words)
+    copies = []
+    for word in sorted(wanted):
+        value = outer.local(word)
+        if value and value.constant is None and f"&{word}" not in words:
+            if value.place and value.place.owner.startswith("g"):
+                continue  # A static variable is never copied.
+            name = outer.program.python_name("v", word)
+            copies.append(f"{name}={initialize(outer, value.type, value).code}")
+            place = places.OBJECT if value.type.is_object else None
+            body.variables[-1][word] = replace(Value(name, value.type), place=place)
+    return copies

@@ -1,0 +1,169 @@
+"""Free functions of the standard library: <cmath>, min and max, and conversions of text."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from omptrace.mpp.cpp import arithmetic, places, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import initialize
+from omptrace.mpp.cpp.natives import call_native, natives
+from omptrace.mpp.cpp.overloads import argument_list
+from omptrace.mpp.cpp.types import BRACES, DOUBLE, FLOAT, INT, STRING, VOID, Type
+from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, wrapped
+from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.runtime.numbers import MATH
+
+_NATIVES = natives(
+    {
+        "bool isnan|isinf|isfinite(double)": "math.{name}({0})",
+        "bool IsUndefined(double)": "math.isnan({0})",
+        "bool signbit(double)": "(math.copysign(1.0, {0}) < 0)",
+        "long lround|llround(double)": "int(c_round({0}))",
+        "double modf(double, double*)": "modf({all})",
+        "double ldexp(double, int)": "math.ldexp({all})",
+        "int stoi(string)": "parse_number({0}, int, required=True)",
+        "long stol|stoll(string)": "parse_number({0}, int, required=True)",
+        "double stod(string)": "parse_number({0}, float, required=True)",
+        "int atoi(string)": "parse_number({0}, int)",
+        "long atol|atoll(string)": "parse_number({0}, int)",
+        "double atof(string)": "parse_number({0}, float)",
+        "size_t strlen(string)": "len({0})",
+        "int strcmp(string, string)": "compare({all})",
+        "void exit(int)": "fail('The model called exit(%d).' % {0})",
+        "void abort()": "fail('The model called abort().')",
+    }
+)
+_FIXED_TYPE = {"d": DOUBLE, "i": INT}
+_STARTS_PROGRAMS = ("system", "popen", "_popen", "fork", "execl", "execv", "execvp")
+
+
+def call(
+    body: Body, written: str, arguments: list[Value], explicit: tuple[Type, ...]
+) -> Value | None:
+    """Call a library function, if there is one of this name."""
+    name = body.program.plain(written)
+    if name in _STARTS_PROGRAMS:
+        raise RefusalError(f"{name}: a translated model cannot start programs")
+    if name in _NATIVES:
+        return call_native(body, name, _NATIVES[name], arguments)
+    if name == "abs" and len(arguments) == 1 and arguments[0].type.is_integer:
+        type_ = types.promoted(arguments[0].type)
+        magnitude = computed(f"abs({arguments[0].code})", type_, *arguments, bounds=(0, type_.high))
+        return wrapped(magnitude, type_)
+    if name in ("labs", "llabs"):
+        return call(body, "abs", [convert(value, types.LONG) for value in arguments], ())
+    name = "fabs" if name == "abs" else name
+    if name in MATH:
+        in_single = all(v.type.is_number and types.promoted(v.type) == FLOAT for v in arguments)
+        return _mathematical(name, arguments, FLOAT if in_single else DOUBLE)
+    if name.removesuffix("f") in MATH:
+        return _mathematical(name[:-1], [convert(value, FLOAT) for value in arguments], FLOAT)
+    if name in ("min", "max", "clamp"):
+        return _extreme(name, arguments, explicit[0] if explicit else None)
+    if name[:-1] in ("min", "max", "clamp") and name[-1] in _FIXED_TYPE:
+        return _extreme(name[:-1], arguments, _FIXED_TYPE[name[-1]])
+    if name in _OTHERS and len(arguments) == _OTHERS[name][0]:
+        return _OTHERS[name][1](body, *arguments)
+    return None
+
+
+def _mathematical(name: str, arguments: list[Value], type_: Type) -> Value:
+    count = MATH[name][1]
+    if len(arguments) != count:
+        raise RefusalError(f"{name} takes {count} arguments")
+    values = [convert(value, DOUBLE) for value in arguments]
+    code = f"c_{name}({argument_list(values)})"
+    # The commonest two skip the wrapper that turns Python's exceptions into inf and NaN.
+    first, again = values[0].named()
+    if name == "log" and values[0].limits[0] > 0:
+        code = f"log({values[0].code})"
+    elif name == "log":
+        code = f"(log({again}) if {first} > 0 else c_log({again}))"
+    elif name == "exp":
+        code = f"(exp({again}) if {first} < 709 else c_exp({again}))"
+    return convert(computed(code, DOUBLE, *values), type_)
+
+
+def _extreme(name: str, arguments: list[Value], type_: Type | None) -> Value:
+    if len(arguments) == 1 and arguments[0].type == BRACES and name != "clamp":
+        arguments = list(arguments[0].items) * (2 if len(arguments[0].items) == 1 else 1)
+    elif len(arguments) != 2 + (name == "clamp"):
+        raise RefusalError(f"this form of {name} is not supported")
+    if not arguments or not all(v.type.is_number or v.type == STRING for v in arguments):
+        raise RefusalError(f"{name} is supported on numbers and strings")
+    if type_ is None:
+        # With mixed types, or with attributes, only OpenM++'s overload for double fits.
+        kinds = {(value.type, _attribute_name(value)) for value in arguments}
+        type_ = arguments[0].type if len(kinds) == 1 else DOUBLE
+    values = [convert(value, type_) for value in arguments]
+    result = computed(f"{name}({argument_list(values)})", type_, *values)
+    if type_.is_integer and result.constant is None and name != "clamp":
+        pick = min if name == "min" else max
+        limits = [value.limits for value in values]
+        return replace(result, bounds=(pick(a for a, _ in limits), pick(b for _, b in limits)))
+    return result
+
+
+def _attribute_name(value: Value) -> str:
+    """Each attribute is a C++ type of its own."""
+    return value.place.slot if value.place and value.place.kind != "member" else ""
+
+
+def _swap(body: Body, first: Value, second: Value) -> Value:
+    if first.type != second.type:
+        raise RefusalError(f"cannot swap {first.type.name} and {second.type.name}")
+    (steps, first), (more, second) = places.pinned(body, first), places.pinned(body, second)
+    saved = body.temporary()
+    steps += [*more, (saved, initialize(body, first.type, first).code)]
+    steps.append((body.temporary(), places.store(body, first, second).code))
+    return retyped(places.after(steps, places.store(body, second, Value(saved, first.type))), VOID)
+
+
+def _make_pair(body: Body, first: Value, second: Value) -> Value:
+    items = Value("None", BRACES, items=(first, second))
+    return initialize(body, types.pair(first.type, second.type), items)
+
+
+def _to_string(body: Body, value: Value) -> Value:
+    pattern = "%d" if value.type.is_integer else "%f"
+    return computed(
+        f"({pattern!r} % {convert(value, types.promoted(value.type)).code})", STRING, value
+    )
+
+
+def _size(body: Body, value: Value) -> Value:
+    if value.type.kind not in ("array", "sequence", "map", "set", "string"):
+        raise RefusalError(f"{value.type.name} has no size")
+    if value.type.size is not None:
+        return constant(value.type.size, types.SIZE)
+    return Value(f"len({value.code})", types.SIZE, bounds=(0, 2**31 - 1), pure=value.pure)
+
+
+def _edge(index: int) -> Callable[[Body, Value], Value]:
+    def edge(body: Body, value: Value) -> Value:
+        if value.type.kind not in ("array", "sequence"):
+            raise RefusalError(f"begin and end are not supported on {value.type.name}")
+        return Value(f"whole({value.code})[{index}]", types.iterator(value.type), pure=value.pure)
+
+    return edge
+
+
+def _text_of(body: Body, value: Value) -> Value:
+    return arithmetic.as_text(value)
+
+
+_OTHERS: dict[str, tuple[int, Callable[..., Value]]] = {
+    "begin": (1, _edge(0)),
+    "end": (1, _edge(1)),
+    "make_pair": (2, _make_pair),
+    "move": (1, lambda body, value: value),
+    "size": (1, _size),
+    "swap": (2, _swap),
+    "to_string": (1, _to_string),
+    # A throw ends the run, since catch is refused, so an exception is just its message.
+    **dict.fromkeys(
+        ("runtime_error", "logic_error", "invalid_argument", "out_of_range", "domain_error"),
+        (1, _text_of),
+    ),
+    **dict.fromkeys(("SimulationException", "openm::SimulationException"), (1, _text_of)),
+}

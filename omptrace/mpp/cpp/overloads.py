@@ -1,0 +1,182 @@
+"""Calling the functions that a model defines."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import places, typenames
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import initialize, refers_to
+from omptrace.mpp.cpp.program import Argument, Function, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import AUTO, BRACES, DOUBLE, FLOAT, INT, VOID, Type, promoted
+from omptrace.mpp.cpp.values import Value, is_convertible
+from omptrace.mpp.problems import RefusalError
+
+# Stands before the call of a function until it is known whether that one is a generator.
+MARK = "\0"
+_EXACT, _PROMOTED, _CONVERTED, _CONSTRUCTED = range(4)
+
+
+class NoOverloadError(RefusalError):
+    pass
+
+
+def owner_of(program: Program, function: Function) -> Type | None:
+    """The entity or struct that a function is a member of."""
+    found = program.types.get("::".join(function.scope))
+    return found() if found and not function.static else None
+
+
+def is_constructor(function: Function) -> bool:
+    return function.scope[-1:] == (function.name,)
+
+
+def signature(program: Program, function: Function) -> list[Argument]:
+    """Resolve a function's parameters and result."""
+    if function.parameters is not None or function.node is None:
+        return function.parameters or []
+    body, node = Body(program, function), function.node
+    declarator = _declarator(node)
+    parameters = typenames.parameters(body, declarator)
+    function.variadic = "..." in declarator["parameters"].words
+    trailing = [child for child in declarator.children if child.kind == "trailing_return_type"]
+    if is_constructor(function):
+        function.result = owner_of(program, function) or VOID
+    elif trailing:
+        function.result = typenames.resolve(body, trailing[0].children[0])
+    else:
+        function.result = typenames.declared(body, node, _without_name(node["declarator"]))[0]
+    if function.result == AUTO:
+        raise RefusalError("a function that returns auto is not supported", function.place)
+    for prototype in program.prototypes.get(function.qualified_name, []):
+        if "=" in prototype.text:
+            other = typenames.parameters(body, prototype)
+            if [p.type for p in other] == [p.type for p in parameters]:
+                pairs = zip(parameters, other, strict=True)
+                parameters = [p._replace(default=p.default or q.default) for p, q in pairs]
+    function.parameters = parameters
+    return parameters
+
+
+def _declarator(definition: Node) -> Node:
+    declarator = typenames.function_declarator(definition["declarator"])
+    if declarator is None:
+        raise definition.unsupported()
+    return declarator
+
+
+def _without_name(declarator: Node) -> Node | None:
+    return declarator if declarator.kind != "function_declarator" else None
+
+
+def argument_list(values: list[Value]) -> str:
+    """Arguments are evaluated from right to left, as by g++. The order shows in random draws."""
+    codes = [value.code for value in values]
+    if sum(not value.pure for value in values) > 1:
+        return f"*({', '.join(reversed(codes))})[::-1]"
+    return ", ".join(codes)
+
+
+def result_of(body: Body, code: str, result: Type) -> Value:
+    if result.kind != "reference":
+        return Value(code, result, pure=False)
+    if result.item.is_object:
+        return Value(code, result.item, places.OBJECT, pure=False)
+    return places.pointed_at(body, code, result.item, pure=False)
+
+
+def call(
+    body: Body,
+    candidates: list[Function],
+    arguments: list[Value],
+    this: Value | None = None,
+    explicit: tuple[Type, ...] = (),
+) -> Value:
+    program = body.program
+    function = _best(program, [_instance(f, arguments, explicit) for f in candidates], arguments)
+    parameters = signature(program, function)
+    values = [initialize(body, p.type, v) for p, v in zip(parameters, arguments, strict=False)]
+    with body.elsewhere(function.scope):
+        for parameter in parameters[len(arguments) :]:
+            if parameter.default:
+                values.append(initialize(body, parameter.type, body.evaluate(parameter.default)))
+    words = argument_list(values + arguments[len(parameters) :])
+    owner = owner_of(program, function)
+    if owner and not is_constructor(function):
+        if this is None and body.owner != owner:
+            raise RefusalError(f"{function.qualified_name} needs an object to be called on")
+        words = f"{this.code if this else 'self'}, {words}"
+    body.function.callees.add(function)
+    name = program.reach(function)
+    return result_of(body, f"({MARK}{name}{MARK}{name}({words}))", function.result)
+
+
+def _best(program: Program, candidates: list[Function], arguments: list[Value]) -> Function:
+    viable = []
+    for function in candidates:
+        if len(function.template_types) < len(function.template_names):
+            continue
+        parameters = signature(program, function)
+        required = sum(parameter.default is None for parameter in parameters)
+        if len(arguments) < required or (
+            len(arguments) > len(parameters) and not function.variadic
+        ):
+            continue
+        ranks = [_rank(p.type, v) for p, v in zip(parameters, arguments, strict=False)]
+        if None not in ranks:
+            viable.append(
+                ((sum(rank or 0 for rank in ranks), bool(function.template_names)), function)
+            )
+    given = ", ".join(argument.type.name for argument in arguments)
+    if not viable:
+        raise NoOverloadError(f"no function {candidates[0].name} takes ({given})")
+    viable.sort(key=lambda entry: entry[0])
+    if len(viable) > 1 and viable[0][0] == viable[1][0]:
+        raise RefusalError(f"more than one function {candidates[0].name} takes ({given})")
+    return viable[0][1]
+
+
+def _rank(target: Type, value: Value) -> int | None:
+    source = value.type
+    if target.kind == "reference":
+        if refers_to(target.item, source):
+            return _EXACT
+        return _rank(target.item, value) if target.checked else None
+    if source == target or (
+        source.is_number and source.kind in ("level", "time") and promoted(source) == target
+    ):
+        return _EXACT
+    if (source.is_integer and source.bits < 32 and target == INT) or (source, target) == (
+        FLOAT,
+        DOUBLE,
+    ):
+        return _PROMOTED
+    if is_convertible(source, target):
+        return _CONSTRUCTED if target.kind in ("level", "time") else _CONVERTED
+    if source == BRACES or target.kind == "struct" or (target.is_pointer and value.constant == 0):
+        return _CONSTRUCTED
+    return None
+
+
+def _instance(function: Function, arguments: list[Value], explicit: tuple[Type, ...]) -> Function:
+    """A function template, with its types deduced from `T`, `T&`, `T*` or `container<T>`."""
+    if not function.template_names or function.node is None:
+        return function
+    found = dict(zip(function.template_names, explicit, strict=False))
+    nodes = typenames.parameter_nodes(_declarator(function.node))
+    for node, argument in zip(nodes, arguments, strict=False):
+        written, type_ = node["type"], argument.type
+        declarator = node.get("declarator")
+        if (
+            declarator
+            and declarator.kind in ("pointer_declarator", "array_declarator")
+            and type_.parts
+        ):
+            type_ = type_.item
+        if written.kind == "template_type":
+            for inner, part in zip(written["arguments"].children, type_.parts, strict=False):
+                found.setdefault(inner.text, part)
+        else:
+            found.setdefault(written.text, type_)
+    deduced = {name: found[name] for name in function.template_names if name in found}
+    fresh = replace(function, template_types=deduced, instances={}, lines=[], callees=set())
+    return function.instances.setdefault(tuple(deduced.values()), fresh)

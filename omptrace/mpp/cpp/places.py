@@ -1,0 +1,145 @@
+"""Reading, writing and pointing at the places where values are stored."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.types import CHAR, Type
+from omptrace.mpp.cpp.values import Place, Value
+from omptrace.mpp.problems import RefusalError
+
+OBJECT = Place("object")
+
+
+def item(container: str, key: str, type_: Type, *, pure: bool = True) -> Value:
+    return Value(f"{container}[{key}]", type_, Place("item", container, key), pure=pure)
+
+
+def pointed_at(body: Body, pair: str, type_: Type, *, pure: bool = True) -> Value:
+    """What a valid (container, key) pair refers to."""
+    if pair.isidentifier():
+        return item(f"{pair}[0]", f"{pair}[1]", type_, pure=pure)
+    name = body.temporary()
+    return item(f"({name} := {pair})[0]", f"{name}[1]", type_, pure=pure)
+
+
+def dereference(body: Body, value: Value) -> Value:
+    type_ = value.type
+    if type_.kind == "array":
+        return item(value.code, "0", type_.item, pure=value.pure)
+    if type_.kind == "iterator":
+        return pointed_at(body, f"valid({value.code})", type_.item.element, pure=value.pure)
+    if type_.kind not in ("pointer", "link"):
+        raise RefusalError(f"{type_.name} is not a pointer")
+    if not type_.item.is_object:
+        return pointed_at(body, f"valid({value.code})", type_.item, pure=value.pure)
+    if value.code == "self":
+        return Value("self", type_.item, OBJECT)
+    first, again = value.named()
+    found = again
+    if type_.kind == "link" and body.program.declarations.just_in_time:
+        found = f"reach({again})"
+    missing = "null_pointer()"
+    if type_.kind == "link" and body.in_identity:
+        missing = f"null_entities[{type_.item.name!r}]"
+    code = f"({found} if {first} is not None else {missing})"
+    return Value(code, type_.item, OBJECT, pure=value.pure)
+
+
+def address(body: Body, value: Value) -> Value:
+    type_ = types.pointer(value.type)
+    place = value.place
+    if value.type.is_object:
+        code = value.code
+    elif place is None:
+        raise RefusalError("this value is not stored anywhere, so nothing can refer to it")
+    elif place.kind == "item":
+        code = f"({place.owner}, {place.key})"
+    elif place.kind == "member":
+        code = f"(Members({place.owner}), {place.key!r})"
+    elif place.kind != "name":
+        raise RefusalError("a pointer or reference to an attribute or a constant is not supported")
+    elif place.declaration < 0:
+        code = f"(variables, {place.owner!r})"
+    else:
+        body.boxed.add(place.declaration)  # The function is translated again with this known.
+        code = "None"
+    return Value(code, type_, pure=value.pure)
+
+
+def pinned(body: Body, value: Value) -> tuple[list[tuple[str, str]], Value]:
+    """Assignments that fix where a value is stored, and the value read from there."""
+    steps = []
+
+    def pin(code: str) -> str:
+        if code == "self" or code.isdecimal():
+            return code
+        steps.append((name := body.temporary(), code))
+        return name
+
+    place = value.place
+    if place is None or value.type.is_object:
+        return steps, Value(pin(value.code), value.type, OBJECT)
+    if place.kind == "item":
+        return steps, item(pin(place.owner), pin(place.key), value.type)
+    if place.kind in ("member", "attribute"):
+        place = place._replace(owner=pin(place.owner))
+        return steps, Value(f"{place.owner}.{place.slot}", value.type, place)
+    return steps, value
+
+
+def store(body: Body, target: Value, value: Value) -> Value:
+    """Assign a value that already has the target's type. It is evaluated before the target."""
+    place, code = target.place, value.code
+    if target.type.is_object:
+        code = f"overwrite({code}, {target.code}, {types.layout(target.type)})"
+        return Value(code, target.type, OBJECT, pure=False)
+    if place is None or place.kind in ("read-only", "object"):
+        raise RefusalError("this cannot be assigned to")
+    if place.kind == "name":
+        if place.owner not in body.own_names:
+            body.outer_names.add(place.owner)
+        statement, expression = f"{place.owner} = {code}", f"({place.owner} := {code})"
+    elif place.kind == "item":
+        statement = f"{place.owner}[{place.key}] = {code}"
+        expression = f"put({code}, {place.owner}, {place.key})"
+    else:
+        statement = f"{place.owner}.{place.key} = {code}"
+        expression = f"put({code}, Members({place.owner}), {place.key!r})"
+    return Value(expression, target.type, pure=False, statements=(statement,))
+
+
+def after(steps: list[tuple[str, str]], value: Value) -> Value:
+    """A value that is evaluated after some assignments to temporaries."""
+    if not steps:
+        return value
+    bindings = "".join(f"{name} := {code}, " for name, code in steps)
+    statements = [f"{name} = {code}" for name, code in steps]
+    statements += value.statements or [value.code]
+    code = f"({bindings}{value.code})[-1]"
+    return replace(value, code=code, place=None, pure=False, statements=tuple(statements), chain="")
+
+
+def subscript(body: Body, container: Value, index: Value, name: str) -> Value:
+    """An item of an array, a sequence or a string, or at an offset from a pointer."""
+    type_, pure = container.type, container.pure and index.pure
+    if not index.type.is_integer:
+        raise RefusalError(f"an index must be a whole number, not {index.type.name}")
+    if type_.kind == "string":
+        return Value(f"character({container.code}, {index.code})", CHAR, pure=pure)
+    if type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_object):
+        moved = Value(f"advanced({container.code}, {index.code})", type_, pure=pure)
+        return dereference(body, moved)
+    if type_.kind not in ("array", "sequence"):
+        raise RefusalError(f"indexing {type_.name} is not supported")
+    owner, key, size = container.code, index.code, str(type_.size)
+    if type_.size is None:
+        held = owner if owner.isidentifier() else body.temporary()
+        owner, size = owner if held == owner else f"({held} := {owner})", f"len({held})"
+    if type_.size is None or not index.within(0, type_.size - 1):
+        first, again = index.named()
+        key = f"({again} if 0 <= {first} < {size} else bad_index({again}, {size}, {name!r}))"
+    found = item(owner, key, type_.item, pure=pure)
+    if container.place and container.place.kind == "read-only" and type_.item.is_object:
+        return replace(found, place=container.place)
+    return found

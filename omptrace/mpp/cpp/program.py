@@ -1,0 +1,114 @@
+"""The names that a model's code can use, and the Python written for it so far."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple, TypeVar
+
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import VOID, Scope, Type
+from omptrace.mpp.cpp.values import Value
+from omptrace.mpp.declarations.schema import Declarations
+from omptrace.mpp.problems import Problems
+from omptrace.mpp.source.tokens import Token
+
+Found = TypeVar("Found")
+
+
+class Line(NamedTuple):
+    depth: int
+    code: str
+    source_line: int
+
+
+class Argument(NamedTuple):
+    """A parameter of a function."""
+
+    name: Node | None
+    type: Type
+    default: Node | None = None
+
+
+@dataclass(eq=False)
+class Function:
+    """A function that the model defines. Only those that a run can reach are translated."""
+
+    scope: Scope
+    name: str
+    place: Token
+    node: Node | None = None
+    static: bool = False
+    template_names: tuple[str, ...] = ()
+    template_types: dict[str, Type] = field(default_factory=dict)
+    instances: dict[tuple[Type, ...], "Function"] = field(default_factory=dict)
+    parameters: list[Argument] | None = None  # Resolved on first use, with the result.
+    result: Type = VOID
+    variadic: bool = False
+    python_name: str = ""
+    lines: list[Line] = field(default_factory=list)
+    callees: set["Function"] = field(default_factory=set)
+    simulates: bool = False  # It calls SimulateEvents, perhaps indirectly, and so is a generator.
+
+    @property
+    def qualified_name(self) -> str:
+        return "::".join((*self.scope, self.name))
+
+
+class Program:
+    def __init__(self, declarations: Declarations, problems: Problems) -> None:
+        self.declarations = declarations
+        self.problems = problems
+        # Each is resolved on first use, so that code which never runs is never refused.
+        self.types: dict[str, Callable[[], Type]] = {}
+        self.values: dict[str, Callable[[], Value]] = {}
+        self.functions: dict[str, list[Function]] = {}
+        self.prototypes: dict[str, list[Node]] = {}
+        self.static_members: set[str] = set()
+        self.used_namespaces: list[str] = []
+        self.aliases: dict[str, str] = {}
+        self.member_types: dict[tuple[str, str], Type] = {}
+        self.reached: list[Function] = []
+        self.lambdas: list[Function] = []
+        self.initializers: dict[int, Function] = {}  # Of globals, by position in the source.
+        self.tables: dict[str, object] = {}  # Constant data that the code refers to by name.
+        self.stream_numbers: set[int] = set()
+        self.static_guards: list[str] = []
+        self._serial = count(1)
+
+    def python_name(self, prefix: str, name: str) -> str:
+        """A fresh identifier. No text of the model can make it a keyword or a helper's name."""
+        return f"{prefix}{next(self._serial)}_{re.sub('[^A-Za-z0-9_]', '_', name)}"
+
+    def reach(self, function: Function) -> str:
+        """Have a function translated, and return its Python name."""
+        if not function.python_name:
+            function.python_name = self.python_name("f", function.name)
+            self.reached.append(function)
+        return function.python_name
+
+    def table(self, name: str, data: object) -> str:
+        python_name = self.python_name("k", name)
+        self.tables[python_name] = data
+        return python_name
+
+    def plain(self, name: str) -> str:
+        """A name without namespace aliases, and without `std::`."""
+        head, separator, rest = name.removeprefix("::").partition("::")
+        return (self.aliases.get(head, head) + separator + rest).removeprefix("std::")
+
+    def find(self, table: Mapping[str, Found], name: str, scope: Scope) -> Found | None:
+        """Look a name up from the innermost scope outwards."""
+        return next((table[key] for key in self._candidates(name, scope) if key in table), None)
+
+    def _candidates(self, name: str, scope: Scope) -> Iterator[str]:
+        plain = self.plain(name)
+        if not name.startswith(("::", "std::")):
+            for length in range(len(scope), 0, -1):
+                yield "::".join((*scope[:length], plain))
+        yield plain
+        for namespace in self.used_namespaces:
+            yield f"{namespace}::{plain}"
+
+    def type_named(self, name: str) -> Type:
+        return self.types[name]()

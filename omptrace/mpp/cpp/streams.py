@@ -1,0 +1,103 @@
+"""Text streams, csv microdata files and printf."""
+
+from omptrace.mpp.cpp import places, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.natives import call_native, natives
+from omptrace.mpp.cpp.types import CHAR, DOUBLE, INT, LONG, MANIPULATOR, STRING, VOID, Type
+from omptrace.mpp.cpp.values import Value, convert
+from omptrace.mpp.problems import RefusalError
+
+_METHODS = {
+    "stream": natives(
+        {
+            "string str()": "{this}.contents()",
+            "void str(string)": "{this}.reset({0})",
+            "void open(string)": "{this}.open({0})",
+            "void open(string, mode)": "{this}.open({all})",
+            "void close|clear|flush()": "{this}.{name}()",
+            "bool is_open|eof|good|fail()": "{this}.{name}()",
+            "void precision(int)": "{this}.apply(('setprecision', {0}))",
+        }
+    ),
+    "input_csv": natives(
+        {
+            "void open(string)": "{this}.open({0})",
+            "void close()": "{this}.close()",
+            "bool read_record(llong)": "{this}.read_record({0})",
+            "string read_header()": "{this}.read_header()",
+            "long record_number()": "{this}.records",
+            "size_t size()": "len({this}.fields)",
+            "string get_file_name()": "{this}.name",
+        }
+    ),
+    "output_csv": natives(
+        {
+            "void open|write_header|write_line(string)": "{this}.{name}({0})",
+            "void close()": "{this}.close()",
+            "void precision(int)": "{this}.precision({0})",
+            "bool write_record()": "{this}.write_record()",
+            "long record_number()": "{this}.records",
+            "string get_file_name()": "{this}.name",
+        }
+    ),
+}
+_LOGGERS = ("printf", "WriteLogEntry", "WriteDebugLogEntry", "WarningMsg", "WriteDebugTraceOrFail")
+_PRINTERS = {"sprintf": 1, "snprintf": 2, "sprintf_s": 2}
+FUNCTIONS = frozenset([*_LOGGERS, *_PRINTERS, "getline", "setw", "setfill", "setprecision"])
+
+
+def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value:
+    table = _METHODS["stream" if types.is_stream(owner.type) else owner.type.name]
+    if name not in table:
+        raise RefusalError(f"{owner.type.name}::{name} is not supported")
+    known = {"mode": Type("opaque", "a file mode")}
+    return call_native(body, name, table[name], arguments, owner, known)
+
+
+def transfer(body: Body, operator: str, stream: Value, value: Value) -> Value:
+    """`stream << value` and `stream >> value`."""
+    if stream.type.name == "output_csv" and operator == "<<":
+        code = f"{stream.code}.fields.append({convert(value, DOUBLE).code})"
+        return Value(code, VOID, pure=False)
+    if not types.is_stream(stream.type):
+        raise RefusalError(f"{stream.type.name} has no operator {operator}")
+    if operator == ">>":
+        if value.type not in (STRING, DOUBLE, INT, LONG):
+            raise RefusalError(f"reading {value.type.name} from a stream is not supported")
+        step = f"read({places.address(body, value).code}, {value.type.kind!r})"
+    elif value.type == MANIPULATOR:
+        step = f"apply({value.code})"
+    elif value.type.kind == "int" and value.type.bits == 8:
+        step = f"write(chr({value.code} & 255))"
+    elif value.type.is_number:
+        step = f"write({value.code})"
+    else:
+        step = f"write({convert(value, STRING).code})"
+    return Value(f"{stream.code}.{step}", stream.type, places.OBJECT, pure=False)
+
+
+def formatted(arguments: list[Value]) -> str:
+    """Code for the text that printf would write."""
+    if not arguments:
+        raise RefusalError("a format is missing")
+    values = (value if value.type.is_number else convert(value, STRING) for value in arguments)
+    return f"formatted({', '.join(value.code for value in values)})"
+
+
+def call_function(body: Body, name: str, arguments: list[Value]) -> Value:
+    if name in _LOGGERS:
+        return Value(f"log_text({formatted(arguments)})", VOID, pure=False)
+    if name in _PRINTERS:
+        text = formatted(arguments[_PRINTERS[name] :])
+        buffer = convert(arguments[0], types.pointer(CHAR)).code
+        limit = arguments[1].code if _PRINTERS[name] == 2 else "None"
+        return Value(f"print_into({buffer}, {limit}, {text})", INT, pure=False)
+    if name == "getline" and len(arguments) in (2, 3) and types.is_stream(arguments[0].type):
+        stream, line, *stop = arguments
+        if line.type == STRING:
+            words = [places.address(body, line).code, *(f"chr({c.code})" for c in stop)]
+            code = f"{stream.code}.read_line({', '.join(words)})"
+            return Value(code, stream.type, places.OBJECT, pure=False)
+    if name.startswith("set") and len(arguments) == 1:
+        return Value(f"({name!r}, {convert(arguments[0], INT).code})", MANIPULATOR)
+    raise RefusalError(f"this form of {name} is not supported")

@@ -1,0 +1,214 @@
+"""Listing the types, variables and functions that the C++ declares."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TypeVar
+
+from omptrace.mpp.cpp import typenames, variables
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.program import Function, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import INT, Field, Record, Scope, Type
+from omptrace.mpp.cpp.values import Value, constant
+from omptrace.mpp.problems import RefusalError
+
+TYPE_DECLARATIONS = frozenset(
+    [
+        *("struct_specifier", "class_specifier", "enum_specifier", "type_definition"),
+        *("alias_declaration", "using_declaration", "namespace_alias_definition"),
+    ]
+)
+Result = TypeVar("Result")
+
+
+def _key(scope: Scope, name: str) -> str:
+    return "::".join((*scope, name))
+
+
+def _lazily(node: Node, resolve: Callable[[], Result]) -> Callable[[], Result]:
+    """Resolve once, on first use. A refusal points at the declaration."""
+
+    def located() -> Result:
+        try:
+            return resolve()
+        except RefusalError as refusal:
+            refusal.place = refusal.place or node.token
+            raise
+
+    return cache(located)
+
+
+def collect(program: Program, node: Node, scope: Scope) -> None:
+    match node.kind:
+        case "translation_unit" | "declaration_list":
+            for child in node.children:
+                with program.problems.collecting(child.token):
+                    collect(program, child, scope)
+        case "namespace_definition":
+            name = node.get("name")
+            collect(program, node["body"], (*scope, *name.text.split("::")) if name else scope)
+        case "linkage_specification":
+            collect(program, node["body"], scope)
+        case "function_definition":
+            _collect_function(program, node, scope, ())
+        case "template_declaration":
+            inner = node.children[-1]
+            if inner.kind == "function_definition":
+                names = tuple(p.tokens[-1].text for p in node["parameters"].children)
+                _collect_function(program, inner, scope, names)
+        case "declaration" | "field_declaration":
+            _collect_declaration(program, node, scope)
+        case "type_definition":
+            collect_type(program, node["type"], scope)
+            for declarator in node.every("declarator"):
+                _collect_alias(program, node, declarator, scope)
+        case "alias_declaration":
+            body = Body.at(program, scope, node)
+            resolve = partial(typenames.resolve, body, node["type"])
+            program.types[_key(scope, node["name"].text)] = _lazily(node, resolve)
+        case "namespace_alias_definition":
+            program.aliases[node["name"].text] = node.children[-1].text
+        case "using_declaration":
+            name = node.children[-1].text
+            used = name if "namespace" in node.words else name.rpartition("::")[0]
+            program.used_namespaces.append(program.plain(used))
+        case "struct_specifier" | "class_specifier" | "enum_specifier":
+            collect_type(program, node, scope)
+        case "ERROR":
+            raise next(node.syntax_errors())
+        case "expression_statement" if node.children:
+            raise RefusalError(f"this is not a declaration that is known: {node.text[:40]}")
+
+
+def _collect_alias(program: Program, node: Node, declarator: Node, scope: Scope) -> None:
+    name = typenames.declared_name(declarator).text
+    if node["type"].kind.endswith("_specifier") and typenames.tag_name(node["type"]) == name:
+        return  # typedef struct S S;
+    body = Body.at(program, scope, node)
+    resolve = _lazily(node, lambda: typenames.declared(body, node, declarator)[0])
+    program.types[_key(scope, name)] = resolve
+
+
+def _split(scope: Scope, written: str) -> tuple[Scope, str]:
+    *outer, name = written.removeprefix("::").split("::")
+    return (*scope, *outer), name
+
+
+def _collect_function(
+    program: Program, node: Node, scope: Scope, template: tuple[str, ...]
+) -> None:
+    declarator = typenames.function_declarator(node["declarator"])
+    if declarator is None:
+        raise next(node.syntax_errors(), node.unsupported())
+    written = declarator["declarator"]
+    scope, name = _split(scope, written.text)
+    if node.get("body") is None:  # = default
+        return
+    key = _key(scope, name)
+    static = "static" in node.words or key in program.static_members
+    overloads = program.functions.setdefault(key, [])
+    if all(function.place != written.token for function in overloads):  # A header read twice.
+        overloads.append(Function(scope, name, written.token, node, static, template))
+
+
+def _collect_declaration(program: Program, node: Node, scope: Scope) -> None:
+    if type_node := node.get("type"):
+        collect_type(program, type_node, scope)
+    for declarator in node.every("declarator"):
+        inner, name = _split(scope, typenames.declared_name(declarator).text)
+        key = _key(inner, name)
+        if function := typenames.function_declarator(declarator):
+            program.prototypes.setdefault(key, []).append(function)
+            if "static" in node.words:
+                program.static_members.add(key)
+        elif node.kind == "field_declaration" and "static" not in node.words:
+            continue
+        elif "extern" not in node.words or declarator.get("value"):
+            define = partial(variables.define_global, program, inner, node, declarator)
+            if key in program.values and not inner and "static" in node.words:
+                define = partial(_defined_twice, name)
+            # A static member may be given its value in the struct, and be defined later.
+            if key not in program.values or declarator.get("value") or not inner:
+                program.values[key] = _lazily(node, define)
+
+
+def _defined_twice(name: str) -> Value:
+    raise RefusalError(f"two static variables named {name} are not supported")
+
+
+def collect_type(program: Program, node: Node, scope: Scope) -> None:
+    """List the struct or enum that a type specifier defines, if it does."""
+    members = node.get("body")
+    if members is None or node.kind not in TYPE_DECLARATIONS:
+        return
+    name = typenames.tag_name(node)
+    if node.kind == "enum_specifier":
+        _collect_enum(program, node, scope, name)
+        return
+    inner = (*scope, name)
+    record = Record(inner, _lazily(node, partial(_fields, program, node, inner)))
+    struct = Type("struct", _key(scope, name), record=record)
+    program.types[struct.name] = lambda: struct
+    for member in members.children:
+        collect(program, member, inner)
+
+
+def _fields(program: Program, node: Node, scope: Scope) -> list[Field]:
+    body = Body.at(program, scope, node)
+    fields = []
+    for error in node.syntax_errors():
+        raise error
+    for part in node.children:
+        if part.kind == "base_class_clause":
+            raise RefusalError("inheritance is not supported", part.token)
+    for member in node["body"].children:
+        words = [token.text for token in member.tokens]
+        if words[0] == "~" and words[-2:] not in (["{", "}"], ["default", ";"]):
+            raise RefusalError("a destructor is not supported", member.token)
+        if (
+            words[:1] == [scope[-1]] and words[2:5] == ["const", scope[-1], "&"]
+        ) or "operator=" in "".join(words[:6]):
+            raise RefusalError("a copy constructor or operator= is not supported", member.token)
+        if member.kind != "field_declaration" or "static" in member.words:
+            continue
+        if any(part.kind == "bitfield_clause" for part in member.children):
+            raise RefusalError("a bit field is not supported", member.token)
+        declarators = member.every("declarator")
+        ends = [
+            *(declarator.position for declarator in declarators[1:]),
+            len(words) + member.position,
+        ]
+        for declarator, end in zip(declarators, ends, strict=False):
+            if not typenames.function_declarator(declarator):
+                type_, name = typenames.declared(body, member, declarator)
+                if type_.kind == "reference":
+                    raise RefusalError("a reference as a field is not supported", member.token)
+                given = (
+                    v
+                    for v in member.every("default_value")
+                    if declarator.position < v.position < end
+                )
+                fields.append(Field(name.text if name else "", type_, next(given, None)))
+    return fields
+
+
+def _collect_enum(program: Program, node: Node, scope: Scope, name: str) -> None:
+    body = Body.at(program, (*scope, name), node)
+    base = node.get("base")
+    held = _lazily(node, lambda: typenames.resolve(body, base) if base else INT)
+    program.types[_key(scope, name)] = held
+
+    def value_of(given: Node | None, offset: int) -> Value:
+        start = body.evaluate(given).constant if given else 0
+        if not isinstance(start, int):
+            raise RefusalError("an enumerator must be a whole constant")
+        return constant(start + offset, held())
+
+    given, offset = None, -1
+    for enumerator in node["body"].children:
+        value = enumerator.get("value")
+        given, offset = (value, 0) if value else (given, offset + 1)
+        resolve = _lazily(enumerator, partial(value_of, given, offset))
+        program.values[_key((*scope, name), enumerator["name"].text)] = resolve
+        if not {"class", "struct"} & node.words:
+            program.values[_key(scope, enumerator["name"].text)] = resolve

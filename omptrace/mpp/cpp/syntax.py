@@ -1,0 +1,281 @@
+"""C++ syntax trees, parsed by tree-sitter from preprocessed tokens.
+
+C++ cannot be parsed without knowing which names are types, and tree-sitter does not know. So it is
+shown a respelled text in which `(T)(x)`, `(x) - y`, `T a(b);` and `a < b` can be read one way only.
+Nodes take their words and lines from the real tokens.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+_SIZES = frozenset(["long", "short", "signed", "unsigned"])
+_TYPE_KEYWORDS = _SIZES | {"auto", "bool", "char", "const", "double", "float", "int", "void"}
+_KEYWORDS = _TYPE_KEYWORDS | frozenset(
+    [
+        "alignas",
+        "alignof",
+        "asm",
+        "break",
+        "case",
+        "catch",
+        "class",
+        "const_cast",
+        "consteval",
+        "constexpr",
+        "constinit",
+        "continue",
+        "decltype",
+        "default",
+        "delete",
+        "do",
+        "dynamic_cast",
+        "else",
+        "enum",
+        "explicit",
+        "extern",
+        "false",
+        "for",
+        "friend",
+        "goto",
+        "if",
+        "inline",
+        "mutable",
+        "namespace",
+        "new",
+        "noexcept",
+        "nullptr",
+        "operator",
+        "override",
+        "private",
+        "protected",
+        "public",
+        "register",
+        "reinterpret_cast",
+        "return",
+        "sizeof",
+        "static",
+        "static_assert",
+        "static_cast",
+        "struct",
+        "switch",
+        "template",
+        "this",
+        "thread_local",
+        "throw",
+        "true",
+        "try",
+        "typedef",
+        "typename",
+        "union",
+        "using",
+        "virtual",
+        "volatile",
+        "while",
+    ]
+)
+_TEMPLATES = frozenset(
+    [
+        "array",
+        "basic_string",
+        "clamp",
+        "deque",
+        "forward_list",
+        "function",
+        "list",
+        "map",
+        "max",
+        "min",
+        "multimap",
+        "multiset",
+        "numeric_limits",
+        "optional",
+        "pair",
+        "priority_queue",
+        "queue",
+        "set",
+        "shared_ptr",
+        "stack",
+        "tuple",
+        "unique_ptr",
+        "unordered_map",
+        "unordered_set",
+        "vector",
+        "entity_ptr",
+        "greater",
+        "less",
+    ]
+)
+_AFTER_CAST_OR_DECLARATOR = frozenset("(+-*&;,")
+_PLAIN = {"name": "n", "number": "0", "string": '""', "char": "'c'"}
+
+
+class Node:
+    def __init__(self, raw: "tree_sitter.Node", tokens: list[Token], offsets: list[int]) -> None:
+        self._raw, self._tokens, self._offsets = raw, tokens, offsets
+        self.kind = "identifier" if raw.type == "user_defined_literal" else raw.type
+        self.position = max(0, bisect_right(offsets, raw.start_byte) - 1)
+
+    @property
+    def token(self) -> Token:
+        return self._tokens[min(self.position, len(self._tokens) - 1)]
+
+    @property
+    def tokens(self) -> list[Token]:
+        return self._tokens[self.position : bisect_left(self._offsets, self._raw.end_byte)]
+
+    @property
+    def text(self) -> str:
+        return "".join(token.text for token in self.tokens)
+
+    @property
+    def children(self) -> list["Node"]:
+        return [self._wrap(child) for child in self._raw.named_children]
+
+    @property
+    def words(self) -> set[str]:
+        """The first word of each child: keywords such as `static` and `const` are among them."""
+        return {self._wrap(child).token.text for child in self._raw.children}
+
+    def follows(self, text: str) -> bool:
+        return self.position > 0 and self._tokens[self.position - 1].text == text
+
+    def get(self, field: str) -> "Node | None":
+        child = self._raw.child_by_field_name(field)
+        return None if child is None else self._wrap(child)
+
+    def every(self, field: str) -> list["Node"]:
+        return [self._wrap(child) for child in self._raw.children_by_field_name(field)]
+
+    def __getitem__(self, field: str) -> "Node":
+        if (child := self.get(field)) is None:
+            raise self.unsupported()
+        return child
+
+    def unsupported(self) -> RefusalError:
+        start = " ".join(token.text[:30] for token in self.tokens[:6])
+        construct = self.kind.replace("_", " ")
+        return RefusalError(f"this {construct} is not supported: {start}", self.token)
+
+    def syntax_errors(self) -> Iterator[RefusalError]:
+        waiting = [self._raw]
+        while waiting:
+            raw = waiting.pop()
+            if raw.is_missing:
+                before = self._tokens[max(0, bisect_left(self._offsets, raw.start_byte) - 1)]
+                yield RefusalError(f"C++ syntax error after '{before.text[:50]}'", before)
+            elif raw.is_error:
+                token = self._wrap(raw).token
+                yield RefusalError(f"C++ syntax error at '{token.text[:50]}'", token)
+            elif raw.has_error:
+                waiting += raw.children
+
+    def _wrap(self, raw: "tree_sitter.Node") -> "Node":
+        return Node(raw, self._tokens, self._offsets)
+
+
+def parse(tokens: list[Token], type_names: Iterable[str]) -> Node:
+    import tree_sitter
+    import tree_sitter_cpp
+
+    tokens = _join_qualified(tokens)
+    words = _respell(tokens, type_names)
+    offsets = [0, *accumulate(len(word) + 1 for word in words)]
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
+    return Node(parser.parse(" ".join(words).encode()).root_node, tokens, offsets)
+
+
+def _is_name(token: Token) -> bool:
+    return token.kind == "name" and token.text not in _KEYWORDS
+
+
+def _join_qualified(tokens: list[Token]) -> list[Token]:
+    """Make one token of `a::b::c`."""
+    joined: list[Token] = []
+    for token in tokens:
+        if _is_name(token) and len(joined) > 1 and joined[-1].text == "::":
+            if _is_name(joined[-2]):
+                joined[-2:] = [joined[-2].respelled(f"{joined[-2].text}::{token.text}")]
+                continue
+            if joined[-2].text != ">":
+                joined[-1] = token.respelled(f"::{token.text}")
+                continue
+        joined.append(token)
+    return joined
+
+
+def _declared_types(words: list[str]) -> tuple[set[str], set[str]]:
+    """The names of the types and of the templates that the code declares."""
+    types, templates = set(), set()
+    in_typedef: list[int] = []
+    in_template = False
+    depth = 0
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        depth += (word == "{") - (word == "}")
+        in_template = word == "template" or (in_template and word not in ("{", ";"))
+        if word == "typedef":
+            in_typedef.append(depth)
+        elif word == ";" and in_typedef[-1:] == [depth]:
+            types.add(before)
+            in_typedef.pop()
+        elif before in ("struct", "class", "enum", "typename") or (before, after) == ("using", "="):
+            types.add(word)
+        if in_template and after in ("(", "{"):
+            templates.add(word)
+    return types, templates
+
+
+def _respell(tokens: list[Token], type_names: Iterable[str]) -> list[str]:
+    names = [token.text.rpartition("::")[2] if _is_name(token) else token.text for token in tokens]
+    types, templates = _declared_types(names)
+    types.update(type_names, _TYPE_KEYWORDS)
+    templates |= _TEMPLATES
+    names += ["", ""]
+    # A variable may take a type's name, as in `int counter`. Such a name is left to the translator.
+    variables = {
+        word
+        for before, word, after in zip(names, names[1:], names[2:], strict=False)
+        if before in _TYPE_KEYWORDS and before != "const" and after in ("=", ",", ")")
+    }
+    words = [
+        token.text if token.text in _KEYWORDS else _PLAIN.get(token.kind, token.text)
+        for token in tokens
+    ]
+    opened: list[int] = []
+    for index, token in enumerate(tokens):
+        word, before, after = token.text, names[index - 1], names[index + 1]
+        if word in OPENERS:
+            opened.append(index)
+        elif word in CLOSERS and opened:
+            first = opened.pop() + 1
+            if word == ")" and after in _AFTER_CAST_OR_DECLARATOR and words[first] == "n":
+                if names[first] in types:
+                    if first + 1 == index and names[first] not in variables:
+                        words[first] = "int"
+                elif tokens[first + 1].kind != "name" and words[first + 1] != "<":
+                    words[first] = "0_n"  # Of all that can be assigned to, only this is no type.
+        elif (
+            word == "<" and before not in ("template", "operator") and not before.endswith("_cast")
+        ):
+            starts_type = (
+                after in types or after in templates or "::" in _spelled(tokens, index + 1)
+            )
+            from_library = tokens[index - 1].text.startswith("std::")
+            if not (before in templates and (starts_type or from_library)):
+                words[index] = "<" if from_library and starts_type and after in types else "<="
+        elif word in _SIZES and after == "(" and before not in _TYPE_KEYWORDS:
+            words[index] = "int"
+        elif token.kind in ("symbol", "directive") and (word[0] == "#" or not word.isascii()):
+            words[index] = "@"
+    return words
+
+
+def _spelled(tokens: list[Token], index: int) -> str:
+    return tokens[index].text if index < len(tokens) else ""

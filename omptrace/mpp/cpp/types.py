@@ -1,0 +1,198 @@
+"""C++ types, and how their values are held in Python.
+
+Numbers and strings are Python's own. Arrays, sequences and structs are lists; a struct holds its
+fields by position. A pointer to such an object, or to an entity, is the object itself. A pointer
+to anything else, and an iterator, is the pair (container, key). A null pointer is None.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.problems import RefusalError
+
+Scope = tuple[str, ...]
+_OBJECTS = frozenset(
+    ["entity", "struct", "array", "sequence", "map", "set", "native", "multilink", "entity_set"]
+)
+
+
+class Field(NamedTuple):
+    name: str
+    type: "Type"
+    initial: Node | None = None
+
+
+class Record:
+    """A struct. Its fields are resolved when first needed, since they may point back at it."""
+
+    def __init__(self, scope: Scope, resolve: Callable[[], list[Field]]) -> None:
+        self.scope = scope
+        self._resolve = resolve
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        return self._resolve()
+
+
+@dataclass(frozen=True)
+class Type:
+    """Besides C++'s kinds there are `level` (a classification, range or partition), `time`, and
+    `link` (a pointer that ages the entity it reaches)."""
+
+    kind: str
+    name: str
+    bits: int = 0
+    low: int = 0
+    high: int = 0
+    parts: tuple["Type", ...] = ()  # The item; a map's key and value; a result and its parameters.
+    size: int | None = None
+    checked: bool = False  # A level stops the run when out of bounds; a time is rounded.
+    record: Record | None = field(default=None, compare=False)
+
+    @property
+    def item(self) -> "Type":
+        return self.parts[0]
+
+    @property
+    def fields(self) -> list[Field]:
+        return self.record.fields if self.record else []
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("int", "bool", "level")
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("int", "bool", "level", "real", "time")
+
+    @property
+    def is_object(self) -> bool:
+        return self.kind in _OBJECTS
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.kind in ("pointer", "link", "null")
+
+    @property
+    def element(self) -> "Type":
+        """What an iterator over this container points at."""
+        return pair(*self.parts) if self.kind == "map" else self.item
+
+
+def _signed(name: str, bits: int) -> Type:
+    return Type("int", name, bits, -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+
+
+def _unsigned(name: str, bits: int) -> Type:
+    return Type("int", name, bits, 0, 2**bits - 1)
+
+
+def pointer(item: Type) -> Type:
+    return Type("pointer", f"{item.name}*", parts=(item,))
+
+
+def link(entity: str) -> Type:
+    return Type("link", f"a link to {entity}", parts=(Type("entity", entity),))
+
+
+def reference(item: Type) -> Type:
+    return Type("reference", f"{item.name}&", parts=(item,))
+
+
+def array(item: Type, size: int | None) -> Type:
+    return Type("array", f"an array of {item.name}", parts=(item,), size=size)
+
+
+def nested_array(item: Type, shape: list[int]) -> Type:
+    return array(nested_array(item, shape[1:]), shape[0]) if shape else item
+
+
+def iterator(container: Type) -> Type:
+    return Type("iterator", f"an iterator of {container.name}", parts=(container,))
+
+
+def pair(first: Type, second: Type) -> Type:
+    record = Record(("pair",), lambda: [Field("first", first), Field("second", second)])
+    return Type("struct", f"pair<{first.name}, {second.name}>", record=record)
+
+
+VOID = Type("void", "void")
+AUTO = Type("auto", "auto")
+NULL = Type("null", "nullptr")
+BRACES = Type("braces", "a braced list")
+BOOL = Type("bool", "bool", 8, 0, 1)
+CHAR = _signed("char", 8)
+INT = _signed("int", 32)
+UINT = _unsigned("unsigned", 32)
+LONG = _signed("long", 64)
+SIZE = _unsigned("unsigned long", 64)
+FLOAT = Type("real", "float", 32)
+DOUBLE = Type("real", "double", 64)
+LONG_DOUBLE = Type("real", "long double", 128)
+STRING = Type("string", "string")
+PATH = Type("string", "path")
+STREAM = Type("native", "stream")
+MANIPULATOR = Type("manipulator", "a stream manipulator")
+RANDOM_STATE = Type("opaque", "random_state")
+
+_SYNONYMS = {
+    "void": VOID,
+    "bool logical": BOOL,
+    "char": CHAR,
+    "schar int8_t": _signed("signed char", 8),
+    "uchar uint8_t": _unsigned("unsigned char", 8),
+    "short int16_t": _signed("short", 16),
+    "ushort uint16_t": _unsigned("unsigned short", 16),
+    "int int32_t BOOL": INT,
+    "uint uint32_t": UINT,
+    "long llong int64_t ptrdiff_t": LONG,
+    "ulong ullong uint64_t size_t": SIZE,
+    "float": FLOAT,
+    "double": DOUBLE,
+    "ldouble": LONG_DOUBLE,
+    "string CString std_string": STRING,
+    "filesystem::path": PATH,
+    "ostream istream": STREAM,
+    "random_state": RANDOM_STATE,
+}
+NATIVE_CLASSES = (
+    *("stringstream", "ostringstream", "istringstream", "ifstream", "ofstream"),
+    *("input_csv", "output_csv"),
+)
+BUILT_IN = {name: type_ for names, type_ in _SYNONYMS.items() for name in names.split()}
+BUILT_IN |= {name: Type("native", name) for name in NATIVE_CLASSES}
+
+
+def is_stream(type_: Type) -> bool:
+    return type_.kind == "native" and type_.name.endswith("stream")
+
+
+def promoted(type_: Type) -> Type:
+    """The type that arithmetic on a value is done in."""
+    if type_.is_integer:
+        return type_ if type_.kind == "int" and type_.bits >= 32 else INT
+    if type_.bits > 64:
+        raise RefusalError("long double arithmetic is not supported")
+    if type_.is_number:
+        return FLOAT if type_.bits == 32 else DOUBLE
+    raise RefusalError(f"expected a number but found {type_.name}")
+
+
+def common(first: Type, second: Type) -> Type:
+    """The usual arithmetic conversions."""
+    both = promoted(first), promoted(second)
+    return max(both, key=lambda type_: (type_.kind == "real", type_.bits, type_.high))
+
+
+def layout(type_: Type) -> object:
+    """Which parts of a value are copied with it, in the form that `memory.copied` takes."""
+    if type_.kind == "struct":
+        return tuple(layout(part.type) for part in type_.fields)
+    if type_.kind in ("array", "sequence", "map", "set"):
+        return [layout(type_.element)]
+    if type_.is_object:
+        raise RefusalError(f"{type_.name} cannot be copied")
+    return None

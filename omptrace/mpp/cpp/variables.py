@@ -1,0 +1,142 @@
+"""Declarations of local, static and global variables."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import places, typenames, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import construct, default, initialize, refers_to
+from omptrace.mpp.cpp.program import Function, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import AUTO, BRACES, Scope, Type
+from omptrace.mpp.cpp.values import Place, Value, retyped
+from omptrace.mpp.problems import RefusalError
+
+
+def deduced(type_: Type, value: Value | None) -> Type:
+    """Complete `auto` and `T a[]` from the initializer."""
+    if type_.kind == "reference":
+        return replace(type_, parts=(deduced(type_.item, value),))
+    if type_ == AUTO:
+        if value is None or value.type.kind in ("braces", "void"):
+            raise RefusalError("the type of this auto variable cannot be deduced")
+        return value.type
+    if type_.kind == "array" and type_.size is None and value:
+        text = value.constant if isinstance(value.constant, str) else None
+        return types.array(type_.item, len(value.items) if text is None else len(text) + 1)
+    return type_
+
+
+def first_value(body: Body, declaration: Node, declarator: Node) -> tuple[Type, Value]:
+    """The type of a variable, and what it starts as or refers to."""
+    type_ = typenames.declared(body, declaration, declarator)[0]
+    given = declarator.get("value") or declaration.get("value") or declaration.get("default_value")
+    if given is None:
+        return deduced(type_, None), default(body, type_)
+    if given.kind == "argument_list":
+        arguments = body.evaluate_all(given.children)
+        type_ = deduced(type_, arguments[0] if arguments else None)
+        return type_, construct(body, type_, arguments)
+    value = body.evaluate(given)
+    if type_ == AUTO and value.type == BRACES and len(value.items) == 1:
+        value = value.items[0]
+    if type_ == AUTO and value.type.kind == "array" and not value.type.item.is_object:
+        type_ = types.pointer(value.type.item)
+    if type_ == AUTO and value.type.kind in ("array", "entity_set"):
+        type_ = types.reference(value.type)
+    type_ = deduced(type_, value)
+    return type_, value if type_.kind == "reference" else initialize(body, type_, value)
+
+
+def _constant(declaration: Node, type_: Type, value: Value) -> Value | None:
+    if value.constant is not None and {"const", "constexpr"} & declaration.words:
+        # In `const char *text`, it is not the variable that is constant.
+        if type_.kind != "reference" and declaration["type"].text != "char":
+            return retyped(value, type_)
+    return None
+
+
+def declare(body: Body, declaration: Node) -> None:
+    """Declare the variables of a statement."""
+    if "extern" in declaration.words:
+        return
+    for declarator in declaration.every("declarator"):
+        if typenames.function_declarator(declarator):
+            continue
+        name = typenames.declared_name(declarator)
+        try:
+            type_, value = first_value(body, declaration, declarator)
+            if fixed := _constant(declaration, type_, value):
+                body.variables[-1][name.token.text] = fixed
+            elif {"static", "thread_local"} & declaration.words:
+                _declare_static(body, name, type_, value)
+            else:
+                introduce(body, name, type_, value)
+        except RefusalError:
+            body.variables[-1].update(dict.fromkeys(token.text for token in name.tokens))
+            raise
+
+
+def introduce(body: Body, name: Node, type_: Type, value: Value) -> None:
+    """Name a value that is already converted or, for a reference, the thing referred to."""
+    if type_.kind == "reference":
+        if not (refers_to(type_.item, value.type) and (value.place or value.type.is_object)):
+            if not type_.checked and value.type.kind != "function":
+                raise RefusalError(f"{type_.name} cannot refer to this {value.type.name}")
+            introduce(body, name, type_.item, initialize(body, type_.item, value))
+            return
+    elif name.kind != "structured_binding_declarator" and not type_.is_object:
+        body.define(name, type_, value.code)
+        return
+    steps, held = places.pinned(body, value)
+    body.emit(*(f"{variable} = {code}" for variable, code in steps))
+    if name.kind != "structured_binding_declarator":
+        body.variables[-1][name.token.text] = held
+        return
+    if len(name.children) != len(held.type.fields):
+        raise RefusalError(f"{held.type.name} does not have {len(name.children)} fields")
+    for index, (part, field) in enumerate(zip(name.children, held.type.fields, strict=True)):
+        body.variables[-1][part.token.text] = places.item(held.code, str(index), field.type)
+
+
+def _lasting(body: Body, name: str, type_: Type, value: Value) -> Value:
+    """Store a variable that outlives the function."""
+    variable = body.program.python_name("g", name)
+    body.outer_names.add(variable)
+    if type_.kind != "reference":
+        body.emit(f"{variable} = {value.code}")
+        return Value(variable, type_, Place("name", variable))
+    target = initialize(body, replace(type_, checked=type_.checked and not value.place), value)
+    body.emit(f"{variable} = {target.code}")
+    if type_.item.is_object:
+        return Value(variable, type_.item, places.OBJECT)
+    return places.pointed_at(body, variable, type_.item)
+
+
+def _declare_static(body: Body, name: Node, type_: Type, value: Value) -> None:
+    guard = body.program.python_name("g", "unset")
+    body.program.static_guards.append(guard)
+    body.outer_names.add(guard)
+    with body.block(f"if {guard}:"):
+        body.emit(f"{guard} = False")
+        variable = _lasting(body, name.token.text, type_, value)
+    body.variables[-1][name.token.text] = variable
+
+
+def define_global(program: Program, scope: Scope, declaration: Node, declarator: Node) -> Value:
+    """Translate a global variable. Its initializer runs at the start of every run."""
+    name = typenames.declared_name(declarator)
+    function = Function(scope, "initialize", name.token)
+    body = Body(program, function)
+    type_, value = first_value(body, declaration, declarator)
+    if fixed := _constant(declaration, type_, value):
+        return fixed
+    for token in declarator.tokens:
+        if (
+            token.text in program.declarations.parameters
+            and "thread_local" not in declaration.words
+        ):
+            raise RefusalError(f"OpenM++ sets this variable before it reads {token.text}", token)
+    variable = _lasting(body, name.token.text, type_, value)
+    function.lines = body.close(f"def {program.reach(function)}():")
+    program.initializers[name.position] = function
+    return variable

@@ -1,0 +1,1 @@
+"""The declarations of a model, and the values of its parameters."""

@@ -1,0 +1,152 @@
+"""Derived attributes: finding them in expressions, and giving them OpenM++'s hidden names."""
+
+from omptrace.mpp.declarations.schema import Declarations, EntityKind, Member
+from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.source.tokens import Token, closing, spelling, split_commas
+
+# The arguments of each function: a watched attribute, a constant, a noted attribute, an
+# enumeration, a multilink, and an attribute at its other end.
+_FAMILIES = {
+    ("", "ak"): "duration",
+    ("n", "akn"): "weighted_duration",
+    ("a",): "self_scheduling_int trigger_changes undergone_change changes",
+    ("ak",): "active_spell_duration completed_spell_duration undergone_entrance undergone_exit "
+    "entrances exits trigger_entrances trigger_exits",
+    ("akk",): "undergone_transition transitions trigger_transitions duration_trigger",
+    ("akk", "akkk"): "duration_counter",
+    ("an",): "weighted_cumulation value_at_first_change value_at_latest_change value_at_changes",
+    ("akn",): "active_spell_weighted_duration completed_spell_weighted_duration "
+    "active_spell_delta completed_spell_delta value_at_first_entrance value_at_latest_entrance "
+    "value_at_first_exit value_at_latest_exit value_at_entrances value_at_exits",
+    ("akkn",): "value_at_first_transition value_at_latest_transition value_at_transitions",
+    ("ae",): "split self_scheduling_split aggregate",
+    ("m",): "count",
+    ("mo",): "sum_over min_over max_over",
+}
+SIGNATURES = {name: forms for forms, names in _FAMILIES.items() for name in names.split()}
+_RESPELLED = {
+    "TRUE": "true",
+    "FALSE": "false",
+    "NULL": "nullptr",
+    "TIME_INFINITE": "time_infinite",
+    "actor_id": "entity_id",
+    "actor_weight": "entity_weight",
+}
+
+
+def roles(function: str, count: int) -> str:
+    """The role of each argument, as a letter."""
+    for form in SIGNATURES[function]:
+        if len(form) == count:
+            return form
+    counts = " or ".join(str(len(form)) for form in SIGNATURES[function])
+    raise RefusalError(f"{function} takes {counts} arguments, not {count}")
+
+
+def is_scheduled(function: str) -> bool:
+    return function.startswith(("self_scheduling_", "trigger_", "duration_"))
+
+
+class DerivedFinder:
+    """Declares the derived attributes that one entity's expressions use."""
+
+    def __init__(self, declarations: Declarations, entity: EntityKind) -> None:
+        self.declarations = declarations
+        self.entity = entity
+
+    def replace(self, tokens: list[Token]) -> list[Token]:
+        """The expression, with each derived attribute replaced by its hidden name."""
+        output: list[Token] = []
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            if token.text in SIGNATURES and spelling(tokens[index + 1 : index + 2]) == "(":
+                end = closing(tokens, index + 1)
+                token = token.respelled(self._declare(token, tokens[index + 2 : end]))
+                index = end
+            elif token.text in _RESPELLED:
+                token = token.respelled(_RESPELLED[token.text])
+            output.append(token)
+            index += 1
+        return output
+
+    def attribute(self, tokens: list[Token]) -> str:
+        """The name of an attribute, a derived attribute or `link->attribute`."""
+        found = self.replace(tokens)
+        if len(found) == 3 and found[1].text == "->":
+            return self.anonymous(found, "", needed=True)
+        if len(found) != 1 or found[0].kind != "name":
+            place = tokens[0] if tokens else None
+            raise RefusalError(f"expected an attribute but found '{spelling(tokens)}'", place)
+        return found[0].text
+
+    def anonymous(self, expression: list[Token], type_name: str, *, needed: bool) -> str:
+        """Declare a hidden identity. Equal expressions share one, numbered in order of use."""
+        if not expression:
+            raise RefusalError("this expression is empty")
+        words = spelling(expression)
+        while words[0] == "(" and closing(expression, 0) == len(expression) - 1 > 1:
+            expression = expression[1:-1]
+            words = spelling(expression)
+        names = self.declarations.hidden_names
+        key = f"{self.entity.place.text} {type_name} {words}"
+        name = names.setdefault(key, f"om_aia_{len(names)}")
+        place = expression[0].respelled(name)
+        member = Member("identity", place, type_name, expression, needed=needed)
+        self.entity.members.setdefault(name, member).needed |= needed
+        return name
+
+    def _declare(self, call: Token, inside: list[Token]) -> str:
+        parts = split_commas(inside)
+        try:
+            form = roles(call.text, len(parts))
+        except RefusalError as refusal:
+            raise RefusalError(str(refusal), call) from None
+        arguments = [
+            self.attribute(part) if role in "an" else spelling(self.replace(part))
+            for role, part in zip(form, parts, strict=True)
+        ]
+        name = _hidden_name(call.text, form, arguments)
+        if form[:2] == "ak" and (call.text.endswith("duration") or "spell" in call.text):
+            condition = [call.respelled(text) for text in (arguments[0], "==", arguments[1])]
+            self.anonymous(condition, "bool", needed=False)  # It uses up a number.
+        members = self.entity.members
+        if name not in members:
+            shown = (members[a].shown or a if a in members else a for a in arguments)
+            members[name] = Member(
+                "derived",
+                call.respelled(name),
+                function=call.text,
+                arguments=arguments,
+                shown=f"{call.text}({','.join(shown)})",
+                # An aggregate reaches other entities, and so ages them.
+                needed=is_scheduled(call.text) or "o" in form,
+            )
+        return name
+
+
+def _hidden_name(function: str, form: str, arguments: list[str]) -> str:
+    if form.startswith("m"):
+        return "_".join(["om", arguments[0], function, *arguments[1:]])
+    words = [argument.replace(".", "o").replace("-", "m") for argument in arguments]
+    if form == "akkn":
+        words[2:] = words[3], words[2]
+    name = f"om_{function}"
+    for role, word in zip(form, words, strict=True):
+        name += ("_FOR_" if role == "a" else "_X_") + word
+    return name
+
+
+def mark_needed(declarations: Declarations) -> None:
+    """Keep whatever a needed attribute or an entity set is computed from."""
+    for entity in declarations.entities.values():
+        waiting = [member.name for member in entity.members.values() if member.needed]
+        waiting += [name for group in entity.sets for name in group.dimensions]
+        seen = set()
+        while waiting:
+            member = entity.members.get(waiting.pop())
+            if member and member.name not in seen:
+                seen.add(member.name)
+                member.needed = True
+                waiting += [*member.arguments, *(token.text for token in member.expression)]
+        entity.members = {name: member for name, member in entity.members.items() if member.needed}

@@ -1,0 +1,212 @@
+"""Separating declarations from C++, and reading them.
+
+OpenM++ finds declarations before the preprocessor runs, so those inside `#if 0` count.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from omptrace.mpp.declarations import entities
+from omptrace.mpp.declarations.parameters import read_parameters
+from omptrace.mpp.declarations.reader import Reader
+from omptrace.mpp.declarations.schema import Declarations, Enumeration
+from omptrace.mpp.problems import Problems, RefusalError
+from omptrace.mpp.source import literals
+from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token
+
+LARGEST_RANGE = 10_000_000
+DEEPEST_BRACKETS = 100
+_NUMERIC_TYPES = ("time", "real", "counter", "big_counter", "integer", "index")
+# These shape the output database and the user interface only.
+_IGNORED = frozenset(
+    [
+        "attribute_group",
+        "dependency",
+        "derived_table",
+        "user_table",
+        "hide",
+        "show",
+        "import",
+        "pull",
+        "string",
+        "parameter_group",
+        "model_generated_parameter_group",
+        "parameters_suppress",
+        "parameters_retain",
+        "parameters_to_tables",
+        "table_group",
+        "tables_suppress",
+        "tables_retain",
+    ]
+)
+
+
+def read_declarations(tokens: list[Token], model: Declarations, problems: Problems) -> list[Token]:
+    """Add a module's declarations to the model, and return the C++ that remains."""
+    model.code_lines.update((token.file, token.line) for token in tokens)
+    code: list[Token] = []
+    reader = Reader(tokens)
+    depth = 0
+    while reader.index < len(tokens):
+        if depth == 0 and _starts_declaration(reader, code):
+            keyword = reader.take()
+            with problems.collecting(keyword):
+                island = Reader([keyword, *reader.until(";"), reader.take()])
+                island.take()
+                _read(keyword, island, model, problems)
+                island.expect(";")
+            continue
+        code.append(token := reader.take())
+        depth = max(0, depth + (token.text in OPENERS) - (token.text in CLOSERS))
+        if depth > DEEPEST_BRACKETS:
+            raise RefusalError(f"brackets are nested over {DEEPEST_BRACKETS} deep", token)
+    return code
+
+
+def _starts_declaration(reader: Reader, code: list[Token]) -> bool:
+    word = reader.peek()
+    if code and code[-1].text == "::":
+        return False
+    if word == "string":
+        return reader.peek(2) == ";"
+    is_type = word.endswith("_type") and word.removesuffix("_type") in _NUMERIC_TYPES
+    return is_type or word in _READERS or word in _IGNORED or word in _BLOCK_READERS
+
+
+def _read(keyword: Token, reader: Reader, model: Declarations, problems: Problems) -> None:
+    for token in reader.tokens:
+        if token.kind == "directive":
+            raise RefusalError("OpenM++ allows no preprocessor line in a declaration", token)
+    word = keyword.text
+    if word in _IGNORED:
+        reader.until(";")
+    elif word in _READERS:
+        _READERS[word](reader, model)
+    elif word in _BLOCK_READERS:
+        _BLOCK_READERS[word](reader, model, problems)
+    else:
+        model.numeric_types[word.removesuffix("_type")] = keyword.respelled(reader.type_name())
+
+
+def _list(reader: Reader, item: Callable[[], Token]) -> list[Token]:
+    reader.expect("{")
+    items = []
+    while True:
+        reader.skip_short_name()
+        items.append(item())
+        if not reader.accept(",") or reader.peek() == "}":
+            reader.expect("}")
+            return items
+
+
+def _add(model: Declarations, enumeration: Enumeration) -> None:
+    if model.enumerations.setdefault(enumeration.name, enumeration) is not enumeration:
+        raise RefusalError(f"{enumeration.name} is declared twice", enumeration.place)
+
+
+def _classification(reader: Reader, model: Declarations) -> None:
+    name, levels = reader.name(), _list(reader, reader.name)
+    _add(model, Enumeration("classification", name, 0, len(levels), levels=levels))
+
+
+def _partition(reader: Reader, model: Declarations) -> None:
+    name, points = reader.name(), _list(reader, reader.constant)
+    for point in points:
+        if not point.text.lstrip("-").isdecimal() and literals.number(_unsigned(point))[1]:
+            raise RefusalError(f"{point.text} is not a plain number", point)
+    try:
+        values = [float(point.text) for point in points]
+    except ValueError:
+        raise RefusalError(f"the points of {name.text} must be decimal numbers", name) from None
+    if any(a >= b for a, b in pairwise(values)):
+        raise RefusalError(f"the points of {name.text} must increase", name)
+    texts = [point.text for point in points]
+    _add(model, Enumeration("partition", name, 0, len(points) + 1, points=texts))
+
+
+def _unsigned(token: Token) -> Token:
+    return token.respelled(token.text.removeprefix("-"), token.kind)
+
+
+def _range(reader: Reader, model: Declarations) -> None:
+    name = reader.name()
+    reader.expect("{")
+    low = reader.integer()
+    reader.expect(",")
+    size = reader.integer() - low + 1
+    reader.expect("}")
+    if not 0 < size <= LARGEST_RANGE or abs(low) >= 2**31:
+        raise RefusalError(f"a range must hold 1 to {LARGEST_RANGE:,} int values", name)
+    _add(model, Enumeration("range", name, low, size))
+
+
+def _aggregation(reader: Reader, model: Declarations) -> None:
+    coarse = reader.name()
+    reader.expect(",")
+    fine = reader.name()
+    names = [token.text for token in _list(reader, reader.name)]
+    if len(names) % 2:
+        raise RefusalError("an aggregation lists pairs of levels", coarse)
+    model.aggregations[coarse.text, fine.text] = dict(zip(names[1::2], names[::2], strict=True))
+
+
+def _options(reader: Reader, model: Declarations) -> None:
+    while reader.peek() != ";":
+        name = reader.name()
+        reader.expect("=")
+        model.options.setdefault(name.text, []).append(reader.constant())
+        reader.accept(",")
+
+
+def _model_type(reader: Reader, model: Declarations) -> None:
+    model.time_based = reader.accept("time_based")
+    if not model.time_based:
+        reader.expect("case_based")
+    model.just_in_time = reader.accept(",")
+    if model.just_in_time:
+        reader.expect("just_in_time")
+
+
+def _version(reader: Reader, model: Declarations) -> None:
+    parts = [reader.integer()]
+    while reader.accept(","):
+        parts.append(reader.integer())
+    model.version = tuple(parts)
+
+
+def _use(reader: Reader, model: Declarations) -> None:
+    token = reader.take()
+    model.uses.append(token.respelled(literals.text(token)))
+
+
+def _languages(reader: Reader, model: Declarations) -> None:
+    model.languages = [token.text for token in _list(reader, reader.name)]
+
+
+def _extend_parameter(reader: Reader, model: Declarations) -> None:
+    name = reader.name()
+    model.extended[name.text] = None if reader.peek() == ";" else reader.name()
+
+
+_READERS: dict[str, Callable[[Reader, Declarations], None]] = {
+    "actor_set": entities.read_entity_set,
+    "aggregation": _aggregation,
+    "classification": _classification,
+    "entity_set": entities.read_entity_set,
+    "extend_parameter": _extend_parameter,
+    "languages": _languages,
+    "link": entities.read_link,
+    "model_type": _model_type,
+    "options": _options,
+    "partition": _partition,
+    "range": _range,
+    "table": entities.read_table,
+    "track": entities.read_track,
+    "use": _use,
+    "version": _version,
+}
+_BLOCK_READERS: dict[str, Callable[[Reader, Declarations, Problems], None]] = {
+    "actor": entities.read_entity,
+    "entity": entities.read_entity,
+    "parameters": read_parameters,
+}

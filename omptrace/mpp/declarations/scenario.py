@@ -1,0 +1,102 @@
+"""Parameter values from a folder of .dat, .odat, .csv and .tsv files."""
+
+import csv
+from pathlib import Path
+
+from omptrace.mpp.declarations.islands import read_declarations
+from omptrace.mpp.declarations.parameters import merge
+from omptrace.mpp.declarations.schema import Declarations, Enumeration, Parameter
+from omptrace.mpp.problems import Problems, RefusalError
+from omptrace.mpp.source.files import listed, read_text, read_tokens, whole_file
+from omptrace.mpp.source.tokens import Token
+
+
+def read_scenario(folder: Path, model: Declarations, problems: Problems) -> dict[str, Path]:
+    """Give parameters the values in a folder, replacing any they had. Return where each is from."""
+    given = Declarations()
+    for path in listed(folder, (".dat", ".odat")):
+        with problems.collecting(whole_file(path)):
+            stray = read_declarations(read_tokens(path), given, problems)
+            for token in stray:
+                if token.kind != "directive" and token.text != ";":
+                    raise RefusalError(
+                        f"expected 'parameters' but found '{token.text[:50]}'", token
+                    )
+    sources = {}
+    for name, parameter in given.parameters.items():
+        with problems.collecting(parameter.place):
+            if name not in model.parameters:
+                raise RefusalError(f"the model declares no parameter {name}")
+            if parameter.cells:
+                model.parameters[name].cells = {}
+                merge(model.parameters[name], parameter)
+                sources[name] = Path(parameter.place.file)
+    by_lower_name = {name.lower(): parameter for name, parameter in model.parameters.items()}
+    for path in listed(folder, (".csv", ".tsv")):
+        name, _, style = path.stem.lower().partition(".")
+        if name in by_lower_name and style in ("", "id", "value"):
+            with problems.collecting(whole_file(path)):
+                parameter = by_lower_name[name]
+                parameter.cells = _read_csv(path, style, parameter, model)
+                sources[parameter.place.text] = path
+    return sources
+
+
+def _rows(path: Path) -> list[list[Token]]:
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    reader = csv.reader(read_text(path).split("\n"), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [[Token("cell", t.strip(), str(path), reader.line_num) for t in r] for r in reader]
+    except csv.Error as error:
+        raise RefusalError(str(error), whole_file(path, reader.line_num)) from None
+    return [row for row in rows if any(cell.text for cell in row)]
+
+
+def _read_csv(
+    path: Path, style: str, parameter: Parameter, model: Declarations
+) -> dict[int, list[Token]]:
+    rows = _rows(path)
+    if not rows:
+        raise RefusalError("the file is empty")
+    if style == "value":
+        cells = [cell for row in rows for cell in row]
+        while len(cells) > model.size(parameter) and not cells[-1].text:
+            cells.pop()
+        return {0: cells}
+    header, *rows = rows
+    has_sub_id = header[0].text.lower() == "sub_id"
+    width = has_sub_id + len(parameter.dimensions) + 1
+    if len(header) != width or header[-1].text.lower() != "param_value":
+        names = [f"dim{index}" for index in range(len(parameter.dimensions))]
+        expected = ",".join(["sub_id", *names, "param_value"])
+        raise RefusalError(f"expected a header like {expected}", header[0])
+    dimensions = [model.enumerations[name] for name in parameter.dimensions]
+    indexes = [_indexes(dimension, by_id=style == "id") for dimension in dimensions]
+    found: dict[int, dict[int, Token]] = {}
+    for row in rows:
+        if len(row) != width:
+            raise RefusalError(f"expected {width} columns but found {len(row)}", row[0])
+        if has_sub_id and not (row[0].text.isdecimal() and len(row[0].text) < 10):
+            raise RefusalError(f"'{row[0].text}' is not a sub-value id", row[0])
+        position = 0
+        for dimension, index, cell in zip(dimensions, indexes, row[has_sub_id:], strict=False):
+            if cell.text not in index:
+                raise RefusalError(f"'{cell.text}' is not in {dimension.name}", cell)
+            position = position * dimension.size + index[cell.text]
+        values = found.setdefault(int(row[0].text) if has_sub_id else 0, {})
+        if values.setdefault(position, row[-1]) is not row[-1]:
+            raise RefusalError("this row repeats an earlier one", row[0])
+    for values in found.values():
+        if max(values) >= len(values):
+            missing = model.size(parameter) - len(values)
+            raise RefusalError(f"{missing} rows of {parameter.place.text} are missing")
+    if not found:
+        raise RefusalError("the file holds no values")
+    return {sub: [values[i] for i in range(len(values))] for sub, values in sorted(found.items())}
+
+
+def _indexes(dimension: Enumeration, *, by_id: bool) -> dict[str, int]:
+    if by_id:
+        return {str(dimension.low + index): index for index in range(dimension.size)}
+    indexes = {name: index for index, name in enumerate(dimension.level_names())}
+    return indexes | {name.replace("∞", "inf"): index for name, index in indexes.items()}

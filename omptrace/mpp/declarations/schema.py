@@ -1,0 +1,172 @@
+"""What a model declares, as plain data."""
+
+from dataclasses import dataclass, field
+from math import prod
+
+from omptrace.mpp.source.tokens import Labels, Token
+
+NUMERIC_TYPES = frozenset(
+    [
+        "bool",
+        "char",
+        "schar",
+        "uchar",
+        "short",
+        "ushort",
+        "int",
+        "uint",
+        "long",
+        "ulong",
+        "llong",
+        "ullong",
+        "float",
+        "double",
+        "ldouble",
+        "Time",
+        "real",
+        "integer",
+        "counter",
+        "big_counter",
+    ]
+)
+
+
+@dataclass
+class Enumeration:
+    """A classification, a range or a partition."""
+
+    kind: str
+    place: Token
+    low: int
+    size: int
+    levels: list[Token] = field(default_factory=list)  # Of a classification.
+    points: list[str] = field(default_factory=list)  # Of a partition, as written.
+
+    @property
+    def name(self) -> str:
+        return self.place.text
+
+    def level_names(self) -> list[str]:
+        if self.kind == "classification":
+            return [level.text for level in self.levels]
+        if self.kind == "range":
+            return [str(self.low + index) for index in range(self.size)]
+        lower = ["(-∞", *(f"[{point}" for point in self.points)]
+        return [f"{a},{b})" for a, b in zip(lower, [*self.points, "∞"], strict=True)]
+
+
+@dataclass
+class Parameter:
+    place: Token
+    type: str
+    dimensions: list[str]
+    generated: bool = False
+    drawn_dimensions: int = 0  # How many trailing dimensions a cumrate draws.
+    haz1rate: bool = False
+    fixed: bool = False
+    # The cells as written, in row-major order, for each sub-value.
+    cells: dict[int, list[Token]] = field(default_factory=dict)
+
+
+@dataclass
+class Member:
+    """A data member of an entity."""
+
+    kind: str  # attribute, identity, derived, link, multilink or array
+    place: Token
+    type: str = ""  # For a link, the other entity. Empty where it follows from the operands.
+    expression: list[Token] = field(default_factory=list)  # Or the initial value.
+    dimensions: list[str] = field(default_factory=list)
+    inverse: str = ""
+    function: str = ""
+    arguments: list[str] = field(default_factory=list)
+    shown: str = ""  # A derived attribute as the trace spells it.
+    needed: bool = True  # False if only tables read it and it cannot affect the run.
+
+    @property
+    def name(self) -> str:
+        return self.place.text
+
+
+@dataclass
+class Event:
+    time_function: Token
+    implement: Token
+    priority: int
+
+
+@dataclass
+class Hook:
+    function: Token
+    target: str  # A function, or a self-scheduling attribute.
+    order: int
+
+
+@dataclass
+class EntitySet:
+    place: Token
+    dimensions: list[str]
+    filter: str | None
+    order: str | None
+
+
+@dataclass
+class EntityKind:
+    place: Token
+    members: dict[str, Member] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    hooks: list[Hook] = field(default_factory=list)
+    sets: list[EntitySet] = field(default_factory=list)
+    declared: bool = False
+
+
+@dataclass
+class Declarations:
+    enumerations: dict[str, Enumeration] = field(default_factory=dict)
+    # For each coarse and fine classification, the coarse level of each fine one.
+    aggregations: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    extended: dict[str, Token | None] = field(default_factory=dict)  # To the index series.
+    entities: dict[str, EntityKind] = field(default_factory=dict)
+    options: dict[str, list[Token]] = field(default_factory=dict)
+    numeric_types: dict[str, Token] = field(default_factory=dict)  # time_type and its like.
+    uses: list[Token] = field(default_factory=list)
+    languages: list[str] = field(default_factory=list)
+    prototypes: list[Token] = field(default_factory=list)  # Member functions, as C++.
+    hidden_names: dict[str, str] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
+    code_lines: set[tuple[str, int]] = field(default_factory=set)
+    time_based: bool = False
+    just_in_time: bool = False
+    has_tables: bool = False
+    version: tuple[int, ...] = (1, 0, 0, 0)
+
+    def is_on(self, option: str, *, default: bool = False) -> bool:
+        values = self.options.get(option)
+        return values[-1].text == "on" if values else default
+
+    def is_attribute(self, member: Member) -> bool:
+        """Arrays, and members of other types than OpenM++'s own, are plain C++ data."""
+        if member.kind == "attribute":
+            return member.type in NUMERIC_TYPES or member.type in self.enumerations
+        return member.kind not in ("array", "multilink")
+
+    def shape(self, parameter: Parameter) -> list[int]:
+        return [self.enumerations[name].size for name in parameter.dimensions]
+
+    def size(self, parameter: Parameter) -> int:
+        return prod(self.shape(parameter))
+
+    def label(self, place: Token, owner: str = "") -> str:
+        """The //LABEL of a name, or the //EN comment on its line or alone on the line above."""
+        name = f"{owner}.{place.text}" if owner else place.text
+        above = place.file, place.line - 1
+        for language in ("EN", *self.languages):
+            found = (
+                self.labels.by_name.get((language, name))
+                or self.labels.by_line.get((language, place.file, place.line))
+                or (above not in self.code_lines and self.labels.by_line.get((language, *above)))
+            )
+            if found:
+                return found
+        return ""

@@ -1,0 +1,248 @@
+"""From an entity's declarations to a class of the model API."""
+
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from omptrace.core.journal import Site
+from omptrace.core.model import declarations as api
+from omptrace.core.model.derived import Derived
+from omptrace.core.model.entity import Entity, EntityClass
+from omptrace.core.model.sets import EntitySet
+from omptrace.core.model.types import Enumeration, Partition, Time
+from omptrace.mpp.cpp import entities, enumerations, names, overloads, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import default, initialize, zero
+from omptrace.mpp.cpp.program import Function, Program
+from omptrace.mpp.cpp.syntax import Node
+from omptrace.mpp.cpp.types import DOUBLE, INT, Type
+from omptrace.mpp.cpp.values import Value, convert
+from omptrace.mpp.declarations import schema
+from omptrace.mpp.declarations.derived import roles
+from omptrace.mpp.dependencies import named_attributes
+from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.runtime.services import SetCells
+from omptrace.mpp.source import literals
+from omptrace.mpp.source.tokens import Token
+from omptrace.mpp.translation import define, expression_name, written
+
+# A declaration can be made only once the functions that it names are compiled.
+Pending = Callable[[Callable[[Function], Any]], api.Declaration]
+
+
+def site(place: Token) -> Site:
+    return Site(place.file, place.line)
+
+
+def shown_types(program: Program) -> dict[str, Enumeration]:
+    shown = {}
+    for name, each in program.declarations.enumerations.items():
+        if each.kind == "classification":
+            shown[name] = Enumeration(name, each.level_names())
+        elif each.kind == "partition":
+            shown[name] = Partition(name, enumerations.split_points(program, each))
+    return shown
+
+
+class KindBuilder:
+    def __init__(self, program: Program, name: str, shown: dict[str, Enumeration]) -> None:
+        self.program, self.name, self.shown = program, name, shown
+        self.entity = program.declarations.entities[name]
+        self.pending: dict[str, Pending] = {}
+        self.time_functions: list[Function] = []
+        self.functions: list[Function] = []  # All that the engine calls.
+
+    def declare_sets(self) -> None:
+        for each in self.entity.sets:
+            with self.program.problems.collecting(each.place):
+                self._add_set(each)
+
+    def declare(self, bodies: dict[str, list[Token]]) -> None:
+        collecting = self.program.problems.collecting
+        for member in self.entity.members.values():
+            with collecting(member.place):
+                self.pending[entities.key(member.name)] = self._member(member)
+        for event in self.entity.events:
+            with collecting(event.implement):
+                self.pending[f"event_{len(self.pending)}"] = self._event(event, bodies)
+        for hook in self.entity.hooks:
+            if hook.target in self.entity.members:  # The others are plain calls in hook_X().
+                with collecting(hook.function):
+                    self.pending[f"hook_{len(self.pending)}"] = self._hook(hook)
+        if entities.has_local_streams(self.program, self.name):
+            self.pending["om_streams"] = lambda _: api.Unrecorded(lambda: None)
+
+    def build(self, compiled: Callable[[Function], Any]) -> type[Entity]:
+        body: dict[str, Any] = {key: make(compiled) for key, make in self.pending.items()}
+        body["__doc__"] = self.program.declarations.label(self.entity.place)
+        kind: Any = EntityClass(self.name, (Entity,), body)
+        return kind  # type: ignore[no-any-return]
+
+    def null_entity(self) -> SimpleNamespace:
+        """What an identity reads through a null link."""
+        known = entities.built_in_types(self.program)
+        known |= {entities.key(name): self._type(name) for name in self.entity.members}
+        zeros = {key: zero(type_).constant for key, type_ in known.items() if not type_.is_object}
+        return SimpleNamespace(**zeros, **{f"_{key}": value for key, value in zeros.items()})
+
+    def _type(self, name: str) -> Type:
+        return entities.member_type(self.program, self.name, name)
+
+    def _shown(self, type_: Type) -> Any:
+        if type_.bits > 64:
+            raise RefusalError("long double is not supported")
+        plain = {"bool": bool, "time": Time, "real": float}.get(type_.kind, int)
+        return self.shown.get(type_.name, plain)
+
+    def _member(self, member: schema.Member) -> Pending:
+        model, type_ = self.program.declarations, self._type(member.name)
+        label = "" if member.kind == "derived" else model.label(member.place, self.name)
+        common: dict[str, Any] = {"name": member.name, "label": label, "site": site(member.place)}
+        if member.kind in ("link", "multilink"):
+            inverse, many = entities.key(member.inverse), member.kind == "multilink"
+            return lambda _: api.Link(member.type, inverse, many=many, **common)
+        if member.kind == "derived":
+            return self._derived(member, type_, common)
+        if member.kind == "identity":
+            shown = self._shown(type_)
+            function = self._written(member.place, "self", partial(self._expression, member, type_))
+            common["depends"] = named_attributes(
+                self.program, self.name, member.expression, exact=True
+            )
+            common["hidden"] = member.name.startswith("om_")
+            return lambda compiled: api.Identity(compiled(function), shown, **common)
+        if not model.is_attribute(member):
+            first = partial(self._expression, member, type_) if member.expression else None
+            factory = self._written(member.place, "", first or (lambda body: default(body, type_)))
+            return lambda compiled: api.Unrecorded(compiled(factory))
+        initial = zero(type_)
+        if member.expression:  # The engine rounds a Time.
+            held = types.promoted(type_) if type_.kind == "time" else type_
+            initial = self._expression(
+                member, held, Body(self.program, Function((), "", member.place))
+            )
+        if initial.constant is None:
+            raise RefusalError(f"the initial value of {member.name} is not a constant of its type")
+        shown = self._shown(type_)
+        return lambda _: api.Attribute(shown, initial.constant, checked=False, **common)
+
+    def _written(self, place: Token, parameters: str, make: Callable[[Body], Value]) -> Function:
+        self.functions.append(written(self.program, place, parameters, make))
+        return self.functions[-1]
+
+    def _expression(self, member: schema.Member, type_: Type, body: Body) -> Value:
+        found = self.program.functions.get(f"{self.name}::{expression_name(member.name)}", [])
+        node: Node | None = found[0].node if found else None
+        if node is None:
+            raise RefusalError(f"the expression of {member.name} has a syntax error")
+        for error in node.syntax_errors():
+            raise error
+        body.owner, body.scope, body.in_identity = Type("entity", self.name), (self.name,), True
+        return initialize(body, type_, body.evaluate(node["body"].children[0].children[0]))
+
+    def _derived(self, member: schema.Member, type_: Type, common: dict[str, Any]) -> Pending:
+        form = roles(member.function, len(member.arguments))
+        given = dict(zip(form, member.arguments, strict=True))
+        observed, noted = given.get("a") or given.get("m"), given.get("n") or given.get("o")
+        pairs = zip(form, member.arguments, strict=True)
+        constants = tuple(self._constant(text, member.place) for role, text in pairs if role == "k")
+        common |= {"type": self._shown(type_), "hidden": True, "expression": member.shown}
+        if member.function == "aggregate" and observed:
+            common["mapping"] = self._mapping(type_, self._type(observed))
+        narrow = None
+        if (type_.kind == "int" and type_.bits < 32) or type_ == types.FLOAT:
+            wide = Value("value", DOUBLE if type_ == types.FLOAT else types.LONG)
+            narrow = self._written(member.place, "value", lambda _: convert(wide, type_))
+        return lambda compiled: Derived(
+            member.function,
+            observed,
+            constants,
+            noted,
+            convert=narrow and compiled(narrow),
+            **common,
+        )
+
+    def _constant(self, text: str, place: Token) -> Any:
+        if text in ("true", "false", "nullptr"):
+            return {"true": True, "false": False}.get(text)
+        if text.isidentifier():
+            value = names.named(Body(self.program, Function((), "", place)), text).constant
+            if value is None:
+                raise RefusalError(f"{text} is not a constant")
+            return value
+        number = literals.number(place.respelled(text.removeprefix("-")))[0]
+        return -number if text.startswith("-") else number
+
+    def _mapping(self, coarse: Type, fine: Type) -> dict[int, int]:
+        model = self.program.declarations
+        pairs = model.aggregations.get((coarse.name, fine.name))
+        if pairs is None or not {coarse.name, fine.name} <= model.enumerations.keys():
+            raise RefusalError(f"there is no aggregation {coarse.name}, {fine.name}")
+        groups, levels = (model.enumerations[type_.name].level_names() for type_ in (coarse, fine))
+        for level in levels:
+            if pairs.get(level) not in groups:
+                raise RefusalError(f"the aggregation gives {level} no level of {coarse.name}")
+        return {index: groups.index(pairs[level]) for index, level in enumerate(levels)}
+
+    def _function(self, name: Token, *allowed: list[Type]) -> tuple[Function, bool]:
+        """A member function that the engine calls, and whether it takes a parameter."""
+        for function in self.program.functions.get(f"{self.name}::{name.text}", []):
+            taken = [parameter.type for parameter in overloads.signature(self.program, function)]
+            if taken in allowed:
+                self.program.reach(function)
+                self.functions.append(function)
+                return function, bool(taken)
+        raise RefusalError(f"{self.name}::{name.text}() is not defined", name)
+
+    def _event(self, event: schema.Event, bodies: dict[str, list[Token]]) -> Pending:
+        program = self.program
+        timer, memory = self._function(event.time_function, [], [types.pointer(INT)])
+        implement, _ = self._function(event.implement, [INT] if memory else [])
+        if not timer.result.is_number:
+            raise RefusalError(f"{timer.qualified_name} must return a time", timer.place)
+        self.time_functions.append(timer)
+        never = program.values["time_infinite"]().constant
+        if memory or never == 32767 or timer.result.is_integer:
+            cell = ", (Members(run), 'memory')" * memory
+            code = f"float({timer.python_name}(self{cell}))"
+            code = f"(t if (t := {code}) != 32767 else 1e999)" if never == 32767 else code
+            timer = self._written(timer.place, "self", lambda _: Value(code, DOUBLE))
+        tokens = bodies.get(f"{self.name}::{event.time_function.text}", [])
+        depends = named_attributes(program, self.name, tokens)
+        return lambda compiled: api.Event(
+            compiled(implement),
+            compiled(timer),
+            name=event.implement.text,
+            label=program.declarations.label(event.implement, self.name),
+            priority=event.priority,
+            memory=memory,
+            depends=depends,
+            time_name=event.time_function.text,
+        )
+
+    def _hook(self, hook: schema.Hook) -> Pending:
+        function, _ = self._function(hook.function, [])
+        targets = [(hook.target, hook.order)]
+        return lambda compiled: api.Hook(compiled(function), targets, name=hook.function.text)
+
+    def _add_set(self, each: schema.EntitySet) -> None:
+        name = each.place.text
+        declared = EntitySet(
+            by=each.dimensions,
+            where=each.filter,
+            order=each.order,
+            name=name,
+            site=site(each.place),
+        )
+        dimensions = [self._type(dimension) for dimension in each.dimensions]
+        if any(type_.kind not in ("level", "bool") for type_ in dimensions):
+            raise RefusalError("a dimension must be a classification, range, partition or bool")
+        cell = Type("entity_set", "an entity set", parts=(types.link(self.name),))
+        type_ = types.nested_array(cell, [each.high - each.low + 1 for each in dimensions])
+        if dimensions:
+            code = self.program.table(name, SetCells(declared, [each.low for each in dimensions]))
+        else:
+            code = f"{self.program.table(name, declared)}.cells[()]"
+        define(self.program.values, name, Value(code, type_))
+        self.pending[f"set_{len(self.pending)}"] = lambda _: declared

@@ -1,0 +1,77 @@
+"""The only way from a translated model to the file system."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+from typing import TextIO
+
+from omptrace.mpp.runtime.memory import fail
+
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+
+
+class Files:
+    def __init__(self, model: Path, output: Path | None, log: Callable[[str], None]) -> None:
+        self.model = model
+        self.output = output
+        self.log = log
+        self._written: set[str] = set()
+        self._open: list[TextIO] = []
+
+    def read(self, name: str) -> TextIO | None:
+        """Open a file from the working folder, the model's, or the one OpenM++ runs it in."""
+        if name in self._written:
+            if self.output is None:
+                fail(f"The model reads back {name}, which was not kept. Choose an output folder.")
+            candidates = [self._target(name, self.output)]
+        else:
+            path = Path(self._expanded(name.replace("\\", "/")))
+            candidates = [path, self.model / path]
+            candidates.append(Path(os.path.normpath(self.model / "ompp" / "bin" / path)))
+        for candidate in candidates:
+            if os.path.isfile(candidate):
+                try:
+                    return self._kept(candidate.open(encoding="utf-8-sig", errors="replace"))
+                except OSError as error:
+                    fail(f"The model cannot read {candidate}: {error.strerror}.")
+        return None
+
+    def write(self, name: str, *, append: bool = False) -> TextIO:
+        """Whatever folder the model names, the file goes to the output folder, or nowhere."""
+        if self.output is None and name not in self._written:
+            self.log(f"{name} is not written, because no output folder was chosen.")
+        self._written.add(name)
+        path = Path(os.devnull) if self.output is None else self._target(name, self.output)
+        try:
+            if self.output is not None:
+                self.output.mkdir(parents=True, exist_ok=True)
+            # Line by line, so that a run which is stopped leaves what it wrote.
+            return self._kept(path.open("a" if append else "w", encoding="utf-8", buffering=1))
+        except OSError as error:
+            fail(f"The model cannot write {path}: {error.strerror}.")
+
+    def close(self) -> None:
+        while self._open:
+            self._open.pop().close()
+
+    def _kept(self, file: TextIO) -> TextIO:
+        self._open = [*(other for other in self._open if not other.closed), file]
+        return file
+
+    @staticmethod
+    def _target(name: str, folder: Path) -> Path:
+        last = PureWindowsPath(name).name
+        if last in ("", "..") or ":" in last or "\0" in last or (folder / last).is_symlink():
+            fail(f"The model cannot write a file named {name!r}.")
+        return folder / last
+
+    def _expanded(self, name: str) -> str:
+        """A leading $NAME comes from the environment. Those that OpenM++ sets have defaults."""
+        if not (match := _VARIABLE.match(name)):
+            return name
+        variable = match[1] or match[2]
+        usual = {"OM_ROOT": self.model.parent.parent, f"OM_{self.model.name}": self.model}
+        value = os.environ.get(variable) or usual.get(variable)
+        rest = name[match.end() :]
+        return f"{value}{rest}" if value else rest if match[1] else name

@@ -1,0 +1,25 @@
+"""The names that translated code can see. Python's own built-ins are not among them."""
+
+from bisect import bisect_right
+from functools import reduce
+from typing import Any
+
+from omptrace.core.model import context
+from omptrace.mpp.runtime import generators, memory, services, streams, text
+from omptrace.mpp.runtime.numbers import HELPERS
+
+
+def new_namespace() -> dict[str, Any]:
+    namespace: dict[str, Any] = {"__builtins__": {}, **HELPERS}
+    for module in (generators, memory, services, streams, text):
+        for name, value in vars(module).items():
+            if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_"):
+                namespace[name] = value
+    borrowed = (
+        *(all, any, bisect_right, chr, len, list, map, ord, range, reduce, setattr, sum),
+        *(context.reach, context.rand_uniform, context.rand_normal, context.rand_logistic),
+    )
+    namespace |= {function.__name__: function for function in borrowed}
+    namespace |= {"log_text": context.note, "DAY_LENGTH": services.DAY_LENGTH}
+    namespace["variables"] = namespace
+    return namespace

@@ -1,0 +1,126 @@
+"""C's arithmetic where Python's differs: it gives inf and NaN where Python raises."""
+
+import math
+import struct
+from collections.abc import Callable
+from math import exp, log, nan
+
+_SINGLE = struct.Struct("f")
+
+
+def quotient(a: int, b: int) -> int:
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def remainder(a: int, b: int) -> int:
+    return a % abs(b) if a >= 0 else -(-a % abs(b))
+
+
+def single(value: float) -> float:
+    """Round to a C float."""
+    try:
+        rounded: float = _SINGLE.unpack(_SINGLE.pack(value))[0]
+    except OverflowError:
+        return math.copysign(math.inf, value)
+    return rounded
+
+
+class Zero:
+    """Stands in for a zero divisor, as in `a / (b or Zero(b))`."""
+
+    def __init__(self, zero: float) -> None:
+        self.infinity = math.copysign(math.inf, zero)
+
+    def __rtruediv__(self, dividend: float) -> float:
+        return dividend * self.infinity
+
+
+def clamp(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
+
+
+def _total(function: Callable[..., float], at_fault: Callable[..., float]) -> Callable[..., float]:
+    """A function that gives `at_fault` of its arguments where Python would raise."""
+
+    def total(*arguments: float) -> float:
+        try:
+            return function(*arguments)
+        except (ValueError, OverflowError):
+            return at_fault(*arguments)
+
+    return total
+
+
+def _whole(function: Callable[[float], int]) -> Callable[..., float]:
+    return _total(lambda x: math.copysign(function(x), x), lambda x: x)
+
+
+def _away_from_zero(x: float) -> int:
+    whole = math.trunc(x)
+    return whole + (x - whole >= 0.5) - (whole - x >= 0.5)
+
+
+def _failed_power(x: float, y: float) -> float:
+    if x < 0 and not y.is_integer():
+        return nan
+    return math.copysign(math.inf, x) if y % 2 == 1 else math.inf
+
+
+def _logarithm(function: Callable[[float], float], pole: float = 0) -> Callable[..., float]:
+    return _total(function, lambda x: -math.inf if x == pole else nan)
+
+
+def _not_a_number(*arguments: float) -> float:
+    return nan
+
+
+# Each function of <cmath>, and how many arguments it takes.
+MATH: dict[str, tuple[Callable[..., float], int]] = {
+    **{
+        name: (_total(getattr(math, name), _not_a_number), 1)
+        for name in [
+            "sqrt",
+            "cbrt",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "tanh",
+            "asinh",
+            "acosh",
+            "erf",
+            "erfc",
+            "fabs",
+        ]
+    },
+    **{
+        name: (_total(getattr(math, name), lambda x: math.inf), 1)
+        for name in ("exp", "exp2", "expm1", "cosh", "lgamma")
+    },
+    **{name: (_logarithm(getattr(math, name)), 1) for name in ("log", "log2", "log10")},
+    **{name: (_whole(getattr(math, name)), 1) for name in ("floor", "ceil", "trunc")},
+    **{
+        name: (_total(getattr(math, name), _not_a_number), 2)
+        for name in ("atan2", "copysign", "fmod", "hypot", "nextafter", "remainder")
+    },
+    "log1p": (_logarithm(math.log1p, -1), 1),
+    "sinh": (_total(math.sinh, lambda x: math.copysign(math.inf, x)), 1),
+    "atanh": (_total(math.atanh, lambda x: x * math.inf if abs(x) == 1 else nan), 1),
+    "tgamma": (_total(math.gamma, lambda x: math.inf if x >= 0 else nan), 1),
+    "round": (_whole(_away_from_zero), 1),
+    "rint": (_whole(round), 1),
+    "nearbyint": (_whole(round), 1),
+    "pow": (_total(math.pow, _failed_power), 2),
+    "fmin": (lambda x, y: y if math.isnan(x) else min(x, y), 2),
+    "fmax": (lambda x, y: y if math.isnan(x) else max(x, y), 2),
+    "fdim": (lambda x, y: 0.0 if x <= y else x - y, 2),
+}
+HELPERS: dict[str, object] = {
+    **{f"c_{name}": function for name, (function, _) in MATH.items()},
+    **{f.__name__: f for f in (quotient, remainder, single, clamp, exp, log, Zero)},
+    **{f.__name__: f for f in (int, float, abs, min, max)},
+    "nan": nan,
+    "math": math,
+}

@@ -1,0 +1,123 @@
+"""The variables of a translated model during a run: parameters, C++ globals and open files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from omptrace.core.model import context
+from omptrace.core.model.model import CASES
+from omptrace.mpp.parameter_values import ParameterValues
+from omptrace.mpp.runtime.files import Files
+from omptrace.mpp.runtime.numbers import single
+from omptrace.mpp.runtime.services import Cumrate
+from omptrace.mpp.runtime.streams import Stream
+
+Action = Callable[[], Any]
+_PER_MEMBER = "CasesPerMember"
+
+
+class _Cumrates(dict[str, Cumrate]):
+    def __init__(self, session: "Session") -> None:
+        self.session = session
+
+    def __missing__(self, name: str) -> Cumrate:
+        parameter = self.session.parameters[name]
+        cells = self.session.namespace[parameter.python_name]
+        for _ in parameter.shape[1:]:
+            cells = [cell for row in cells for cell in row]
+        drawn = parameter.declared.drawn_dimensions
+        return self.setdefault(name, Cumrate(name, cells, parameter.shape, drawn))
+
+
+@dataclass
+class Session:
+    namespace: dict[str, Any]
+    parameters: dict[str, ParameterValues]
+    folder: Path
+    output_folder: Path | None
+    single_time: bool
+    static_guards: list[str]
+    initializers: list[Action] = field(default_factory=list)
+    presimulations: list[Action] = field(default_factory=list)
+    before: Action | None = None
+    simulation: Action | None = None
+    after: Action | None = None
+    run: Any = None
+
+    def activate(self, run: Any) -> None:
+        """Runs of one model can take turns, and each has its own variables."""
+        if run is self.run:
+            return
+        if self.run is not None:
+            self.run.model_state = dict(self.namespace)
+        self.namespace.update(getattr(run, "model_state", {}))
+        self.run = run
+        self.namespace |= {
+            "run": run,
+            "to_time": self.to_single if self.single_time else run.to_time,
+        }
+
+    def to_single(self, value: float) -> float:
+        """Convert to Time under `time_type float`."""
+        value, anchor = single(value), self.run.time_anchor
+        if not -anchor < value < anchor:
+            return value
+        return single(value + anchor) - anchor if value > 0 else single(value - anchor) + anchor
+
+    def prepare(self, run: Any) -> None:
+        self.activate(run)
+        files = Files(self.folder, self.output_folder, context.note)
+        self.namespace |= dict.fromkeys(self.static_guards, True)
+        self.namespace |= {"files": files, "console": Stream(files, "console"), "installed": {}}
+        self.namespace |= {"cumrates": _Cumrates(self), "population": 0, "weight": 1.0}
+        for name, parameter in self.parameters.items():
+            self._install(
+                name, parameter.default() if parameter.declared.generated else run.values[name]
+            )
+        self._count_cases(run)
+        for action in self.initializers + self.presimulations:
+            action()
+        self.namespace["cumrates"].clear()
+        self._count_cases(run)
+
+    def refresh(self, name: str, _: object) -> None:
+        """Take up a parameter that a what-if has changed. PreSimulation is not run again."""
+        installed = self.namespace.get("installed", {})
+        if name in installed and installed[name] is not self.run.values[name]:
+            self._install(name, self.run.values[name])
+
+    def before_cases(self, run: Any) -> None:
+        if self.before:
+            self.before()
+
+    def start(self) -> Iterator[None]:
+        yield from (self.simulation and self.simulation()) or ()
+
+    def after_cases(self, run: Any) -> None:
+        if self.after:
+            self.after()
+        self.namespace["console"].flush()
+        self.namespace["files"].close()
+
+    def _install(self, name: str, value: Any) -> None:
+        parameter, member = self.parameters[name], self.run.sub_value
+        series = None
+        if index := parameter.model.extended.get(name):
+            other, enumerations = self.parameters[index.text], parameter.model.enumerations
+            own, theirs = (enumerations[p.declared.dimensions[0]].low for p in (parameter, other))
+            series = other.cells(self.run.values[other.name], member)[own - theirs :]
+        cells = parameter.cells(value, member, series)
+        self.namespace[parameter.python_name] = parameter.nested(cells)
+        self.namespace["installed"][name] = value
+        self.namespace["cumrates"].pop(name, None)
+
+    def _count_cases(self, run: Any) -> None:
+        if CASES in self.parameters:
+            run.case_count = self.namespace[self.parameters[CASES].python_name]
+        elif _PER_MEMBER in self.parameters and CASES not in run.options.settings:
+            run.case_count = (
+                self.namespace[self.parameters[_PER_MEMBER].python_name] * run.sub_values
+            )
+        if run.seed >= 2**31:  # A case seed, which stands for that one case.
+            run.case_count = run.sub_values

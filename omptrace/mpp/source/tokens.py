@@ -1,0 +1,105 @@
+"""The tokens of .mpp, .dat and C++ files, and the labels in their comments."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Token(NamedTuple):
+    kind: str  # name, number, string, char, directive or symbol
+    text: str
+    file: str
+    line: int
+    spaced: bool = True  # Whether a blank precedes it: "#define f(x)" is not "#define f (x)".
+
+    def respelled(self, text: str, kind: str = "name") -> "Token":
+        return Token(kind, text, self.file, self.line)
+
+
+@dataclass
+class Labels:
+    """Texts of //EN and //LABEL comments, by language."""
+
+    by_line: dict[tuple[str, str, int], str] = field(default_factory=dict)
+    by_name: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def note(self, comment: str, file: str, line: int) -> None:
+        if match := _NAMED_LABEL.match(comment):
+            self.by_name[match[2], match[1]] = match[3].strip()
+        elif match := _LINE_LABEL.match(comment):
+            self.by_line[match[1], file, line] = match[2].strip()
+
+
+_NAMED_LABEL = re.compile(r"//LABEL\s*\(\s*([\w.]+)\s*,\s*(\w+)\s*\)(.*)")
+_LINE_LABEL = re.compile(r"//([A-Z]{2}\w*)[ \t](.*)")
+_BODY = r"""
+    (?P<blank>(?:\s|\\\n)+)
+  | (?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
+  | (?P<number>\.?[0-9](?:[eEpP][+-]|'?\w|\.)*)
+  | (?P<string>R"(?P<fence>\w{0,16})\(.*?(?:\)(?P=fence)"|\Z)|"(?:\\.|[^"\\\n])*+"?)
+  | (?P<char>'(?:\\.|[^'\\\n]){1,8}')
+  | (?P<name>\w+)
+  | (?P<symbol><<=|>>=|\.\.\.|::|->|=>|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|.)
+"""
+_DIRECTIVE = (
+    r"""(?P<directive>\#(?:\\\n|"(?:\\.|[^"\\\n])*+"?|/\*.*?(?:\*/|\Z)|//[^\n]*|[^\n])*+)|"""
+)
+_IN_FILE = re.compile(_DIRECTIVE + _BODY, re.VERBOSE | re.DOTALL)
+_IN_DIRECTIVE = re.compile(_BODY, re.VERBOSE | re.DOTALL)
+OPENERS = {"(": ")", "[": "]", "{": "}"}
+CLOSERS = frozenset(OPENERS.values())
+
+
+def tokenize(text: str, file: str, labels: Labels | None = None) -> list[Token]:
+    """Split a file. A whole preprocessor line is one token."""
+    return list(_scan(_IN_FILE, text, file, 1, labels))
+
+
+def tokens_at(text: str, place: Token) -> list[Token]:
+    """Split a piece of text that stands where `place` stands."""
+    return list(_scan(_IN_DIRECTIVE, text, place.file, place.line, None))
+
+
+def _scan(
+    pattern: re.Pattern[str], text: str, file: str, line: int, labels: Labels | None
+) -> Iterator[Token]:
+    spaced = True
+    for match in pattern.finditer(text):
+        kind, found = match.lastgroup or "", match[0]
+        if kind == "comment" and labels is not None:
+            labels.note(found, file, line)
+        if kind in ("blank", "comment"):
+            spaced = True
+        else:
+            yield Token(kind, found, file, line, spaced)
+            spaced = False
+        line += found.count("\n")
+
+
+def closing(tokens: Sequence[Token], start: int) -> int:
+    """Index of the bracket that closes the one at `start`, or the length if none does."""
+    depth = 0
+    for index in range(start, len(tokens)):
+        text = tokens[index].text
+        depth += (text in OPENERS) - (text in CLOSERS)
+        if depth == 0:
+            return index
+    return len(tokens)
+
+
+def split_commas(tokens: Sequence[Token]) -> list[list[Token]]:
+    """Split at the commas that are outside all brackets."""
+    parts: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token.text in OPENERS) - (token.text in CLOSERS)
+        if token.text == "," and depth == 0:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts if tokens else []
+
+
+def spelling(tokens: Sequence[Token]) -> str:
+    return "".join(token.text for token in tokens)

@@ -1,0 +1,139 @@
+"""Translating a model's code, from the functions that a run starts with to all that they reach."""
+
+import ast
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from omptrace.mpp.cpp import calls, framework, functions, overloads, symbols, syntax, types  # noqa: F401
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.entities import READ_MARK
+from omptrace.mpp.cpp.program import Function, Program
+from omptrace.mpp.cpp.types import BUILT_IN, DOUBLE, INT, Type
+from omptrace.mpp.cpp.values import Value, constant
+from omptrace.mpp.folder import Sources
+from omptrace.mpp.problems import Problems, RefusalError
+from omptrace.mpp.source.tokens import Token, tokens_at
+
+_CALL = re.compile(f"{overloads.MARK}(\\w+){overloads.MARK}")
+
+
+def expression_name(member: str) -> str:
+    return f"om_expression_{member}"
+
+
+def read_program(sources: Sources, problems: Problems) -> Program:
+    """Parse the C++, with each attribute's expression as the body of a function."""
+    model = sources.declarations
+    program = Program(model, problems)
+    _add_types(program, rounds=any(token.text == "SetMaxTime" for token in sources.code))
+    tokens = sources.code + sources.preprocessor.expand(model.prototypes)
+    for name, entity in model.entities.items():
+        for member in entity.members.values():
+            if member.expression:
+                head = f"void {name}::{expression_name(member.name)}() {{ return"
+                tokens += tokens_at(head, member.place)
+                tokens += sources.preprocessor.expand(member.expression)
+                tokens += tokens_at("; }", member.place)
+    if tokens:
+        symbols.collect(program, syntax.parse(tokens, program.types), ())
+    return program
+
+
+def define(table: dict[str, Callable[[], Any]], name: str, value: Type | Value) -> None:
+    table[name] = lambda: value
+
+
+def _add_types(program: Program, *, rounds: bool) -> None:
+    model = program.declarations
+    chosen = {"time": DOUBLE, "real": DOUBLE, "counter": INT, "integer": INT, "index": INT}
+    chosen["big_counter"] = types.SIZE
+    for name, word in model.numeric_types.items():
+        type_ = BUILT_IN.get(word.text, types.VOID)
+        if type_.is_integer if name not in ("time", "real") else type_ in (DOUBLE, types.FLOAT):
+            chosen[name] = type_
+        else:
+            program.problems.add(f"{name}_type {word.text} is not supported", word)
+    real = chosen.pop("time")
+    time = replace(real, kind="time", name="Time", checked=rounds)
+    named = BUILT_IN | chosen | {"Time": time, "TIME": time, "Time_t": real, "TIME_t": real}
+    named |= {name: Type("entity", name) for name in model.entities}
+    constants = dict(framework.VARIABLES)
+    infinite = 32767.0 if model.is_on("time_infinite_is_32767") else math.inf
+    undefined = -1.0 if model.is_on("time_undef_is_minus_one") else math.nan
+    for name, value in (("time_infinite", infinite), ("time_undef", undefined)):
+        constants[name] = constants[name.upper()] = constant(value, real)
+    checked = model.is_on("bounds_errors", default=True)
+    for name, each in model.enumerations.items():
+        named[name] = Type("level", name, 16, each.low, each.low + each.size - 1, checked=checked)
+        named[f"{name}_t"] = INT
+        for index, level in enumerate(each.levels):
+            if level.text in constants:
+                program.problems.add(f"{level.text} is declared twice", level)
+            constants[level.text] = constant(index, named[name])
+    for name, type_ in named.items():
+        define(program.types, name, type_)
+    for name, found in constants.items():
+        define(program.values, name, found)
+
+
+def written(
+    program: Program, place: Token, parameters: str, make: Callable[[Body], Value]
+) -> Function:
+    """A function that returns one expression."""
+    function = Function((), "value", place)
+    body = Body(program, function)
+    body.emit(f"return {make(body).code}")
+    function.lines = body.close(f"def {program.reach(function)}({parameters}):")
+    return function
+
+
+def translate_reached(program: Program) -> None:
+    for function in program.reached:  # Translating one adds those that it calls.
+        if function.node and not function.lines:
+            with program.problems.collecting(function.place):
+                functions.translate_function(program, function, function.node)
+    everything = program.reached + program.lambdas
+    while fresh := [
+        f for f in everything if not f.simulates and any(g.simulates for g in f.callees)
+    ]:
+        for function in fresh:
+            function.simulates = True
+
+
+def called_from(roots: list[Function]) -> set[Function]:
+    found, waiting = set(roots), list(roots)
+    while waiting:
+        fresh = waiting.pop().callees - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def compile_into(namespace: dict[str, Any], program: Program, timing: set[Function]) -> None:
+    """Define every function under the file name and the line numbers of its C++."""
+    generators = {function.python_name for function in program.reached if function.simulates}
+    for function in program.reached:
+        text = "\n".join(" " * line.depth + line.code for line in function.lines)
+        text = _CALL.sub(lambda call: "yield from " * (call[1] in generators), text)
+        text = text.replace(READ_MARK, "" if function in timing else "_")
+        with program.problems.collecting(function.place):
+            try:
+                tree = ast.parse(text)
+                _renumber(tree, [line.source_line for line in function.lines])
+                code = compile(tree, function.place.file, "exec", dont_inherit=True)
+            except (SyntaxError, MemoryError) as error:
+                raise RefusalError(f"this is nested too deeply to translate ({error})") from None
+            exec(code, namespace)
+            defined = namespace[function.python_name]
+            name = function.qualified_name
+            defined.__code__ = defined.__code__.replace(co_name=function.name, co_qualname=name)
+
+
+def _renumber(tree: ast.AST, lines: list[int]) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt | ast.expr | ast.arg | ast.keyword):
+            node.lineno = node.end_lineno = lines[node.lineno - 1]
+            node.col_offset = node.end_col_offset = 0
