@@ -6,6 +6,7 @@ explanation names the first field on which two keys differ. The smallest key fir
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 SELF_SCHEDULING_PRIORITY = 255
@@ -44,7 +45,7 @@ class Ordering:
     def rules(self) -> tuple[Rule, ...]:
         return (TIME, *self.tie_rules)
 
-    @property
+    @cached_property
     def draws_lots(self) -> bool:
         return RANDOM in self.tie_rules
 

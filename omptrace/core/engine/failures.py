@@ -17,7 +17,7 @@ def model_site(error: BaseException) -> Site | None:
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         name = frame.f_code.co_filename
         file = Path(name)
-        if name.startswith(("<omptrace", "<frozen")):
+        if name.startswith(("<omptrace", "<frozen", "<string>")):
             continue
         if file.is_relative_to(RESOURCES) or not any(map(file.is_relative_to, libraries)):
             return Site(name, line or 0)
@@ -32,7 +32,7 @@ def diagnose(error: BaseException) -> tuple[Fault, str]:
         case InputError():
             return Fault.EXCEPTION, str(error)
         case KeyboardInterrupt():
-            return Fault.STOPPED, "The model was stopped while it was running."
+            return Fault.STOPPED, str(error) or "The model was stopped while it was running."
         case SystemExit():
             return Fault.EXCEPTION, f"The model called sys.exit({error.code!r})."
         case MemoryError():

@@ -22,6 +22,7 @@ from omptrace.core.ordering import Ordering, Pending
 Entry = list[Any]
 TIME, ROW, ACTION, SUBJECT, MEMBER, ENTITY = 0, 4, 5, 6, 7, 8
 
+_IN_CASES = "While setting up or ending a case"
 _QUIET_STREAK = 8  # Events in one instant before repeats are counted.
 
 
@@ -57,6 +58,7 @@ class Kernel(Recorder, ABC):
         self._streak_limit = 0
         self._repeats: Counter[tuple[int, int]] = Counter()
         self._compact_at = 4096
+        self._between_events = _IN_CASES
 
     # What a kind of model supplies.
 
@@ -89,7 +91,7 @@ class Kernel(Recorder, ABC):
     def running(self) -> tuple[int, int, str, Site | None]:
         """For an error: the member and entity at work, those in words, and a line to blame."""
         if self.firing is None:
-            return 0, 0, "While setting up or ending a case", None
+            return 0, 0, self._between_events, None
         member, entity = self.firing[MEMBER], self.firing[ENTITY]
         where = f"In {self.event_name(member, entity)} at time {self.now!r}"
         return member, entity, where, self.members[member].site
@@ -174,7 +176,9 @@ class Kernel(Recorder, ABC):
             while self._ready() and self.steps < goal and self.status is Status.RUNNING:
                 due = self._interventions[0].step - 1 if self._interventions else goal
                 if due <= self.steps:
+                    self._between_events = "In a what-if"
                     self._apply(self._interventions.popleft())
+                    self._between_events = _IN_CASES
                 else:
                     self._fire(min(goal, due) - self.steps)
             self._tidy()

@@ -3,12 +3,8 @@
 import numpy as np
 import polars as pl
 
-from omptrace.core.journal.schema import Op, ValueType
+from omptrace.core.journal.schema import TEXT_OPS, Op, ValueType
 from omptrace.core.journal.store import Journal
-
-_TEXT_OPS = (
-    Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER,
-)  # fmt: skip
 
 
 def to_frame(journal: Journal) -> pl.DataFrame:
@@ -24,7 +20,7 @@ def to_frame(journal: Journal) -> pl.DataFrame:
 
     texts = [i for i, known in enumerate(journal.members) if known.type is ValueType.TEXT]
     text_index = (
-        pl.when(op.is_in(_TEXT_OPS) & (pl.col("ref") >= 0))
+        pl.when(op.is_in(TEXT_OPS) & (pl.col("ref") >= 0))
         .then("ref")
         .when(member.is_in(texts))
         .then(pl.col("new").cast(pl.Int32, strict=False))

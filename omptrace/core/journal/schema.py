@@ -69,6 +69,11 @@ class Op(IntEnum):
     OTHER = 23  # A trace row of another kind, such as INCREMENT. its name; text; - → value
 
 
+# The rows whose `ref` is an index into the journal's texts, and those where it is one into sites.
+TEXT_OPS = (Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER)
+SITE_OPS = (Op.CHANGE, Op.ADD, Op.REMOVE, Op.EXIT, Op.DRAW, Op.READ)
+
+
 class Flag(IntFlag):
     CENSORED = 1  # On SCHEDULE: past the censor time, so not queued.
     CALCULATING = 2  # Made inside a time function: it belongs to the next SCHEDULE row.

@@ -21,6 +21,7 @@ from omptrace.core.journal.schema import (
 )
 
 OPEN = np.iinfo(np.int32).max
+_MOST_RESERVED = 20_000_000  # Rows. Windows counts reserved memory against its commit limit.
 _OPS = list(Op)
 _INDEXED = (Op.CASE, Op.FIRE, Op.ENTER, Op.EXIT, Op.END, Op.ERROR, Op.LOOP, Op.INTERVENE)
 
@@ -32,11 +33,12 @@ class Growing:
         self._buffer = np.empty(1024, dtype)
         self.values: Column = self._buffer[:0]
 
-    def extend(self, values: Column) -> None:
+    def extend(self, values: Column, expected: int = 0) -> None:
+        """`expected` is a guess at the final size. Room that is never written to costs nothing."""
         size = len(self.values)
         needed = size + len(values)
         if needed > len(self._buffer):
-            self._buffer = np.empty(max(needed, 2 * size), self._buffer.dtype)
+            self._buffer = np.empty(max(needed, 2 * size, min(expected, 64 * needed)), self._buffer.dtype)
             self._buffer[:size] = self.values
         self._buffer[size:needed] = values
         self.values = self._buffer[:needed]
@@ -81,15 +83,17 @@ class Journal:
             dtype, filler = OPTIONAL_COLUMNS[name]
             self._columns[name] = Growing(dtype)
             self._columns[name].extend(np.broadcast_to(filler, start))
+        expected = int(1.05 * (start + len(chunk)) / chunk.progress) if chunk.progress else 0
+        expected = min(expected, _MOST_RESERVED)
         for name, column in self._columns.items():
             if name in chunk.columns:
-                column.extend(chunk.columns[name])
+                column.extend(chunk.columns[name], expected)
             else:
                 column.extend(np.broadcast_to(OPTIONAL_COLUMNS[name][1], len(chunk)))
-        self._index(start)
+        self._index(start, expected)
         self.status, self.progress = chunk.status, chunk.progress
 
-    def _index(self, start: int) -> None:
+    def _index(self, start: int, expected: int) -> None:
         op, entity = self["op"][start:], self["entity"]
         for kind, rows in self._rows_of.items():
             found = np.flatnonzero(op == kind.value) + start
@@ -98,7 +102,7 @@ class Journal:
                 self._entered.extend(entity[found])
             elif kind is Op.EXIT:
                 self._exited.extend(entity[found])
-        self._until.extend((op == Op.SCHEDULE.value) * np.int32(OPEN))
+        self._until.extend((op == Op.SCHEDULE.value) * np.int32(OPEN), expected)
         enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value)) + start
         ended = self["ref"][enders]
         np.minimum.at(self.until, ended[ended >= 0], enders[ended >= 0].astype("i4"))

@@ -65,16 +65,17 @@ def _evaluate_across(program: Program, identity: Field, link: Field) -> Lines:
 
 
 def _setter(program: Program, known: Field) -> Lines:
-    reactions = program.reaction_lines(known)
+    active, inactive = (program.reaction_lines(known, state) for state in (True, False))
     body = [f"self.{known.slot} = new"]
     if known.name == "time":
         body += ["delta = new - old", program.rounding("delta")]
     if known.recorded:
         old, new = (program.number(known, name) for name in ("old", "new"))
         row = [program.record(Op.CHANGE, known, ref="site", old=old, new=new)]
-        body += block("if self._om_active:", row + [f"cause = {LAST_ROW}"] * bool(reactions))
+        active = row + [f"cause = {LAST_ROW}"] * bool(active) + active
+    body += block("if self._om_active:", active) + block("else:", inactive)
     differs = "old is not new" if known.is_link else "old != new"
-    return [f"old = self.{known.slot}", *block(f"if {differs}:", body + reactions)]
+    return [f"old = self.{known.slot}", *block(f"if {differs}:", body)]
 
 
 def _assignment(program: Program, known: Field) -> Lines:

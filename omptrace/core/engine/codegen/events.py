@@ -91,14 +91,27 @@ def _fire(program: Program, event: KindEvent) -> Lines:
     else:
         memory = f", self.{program.name('_om_memory', event)}" if event.declaration.memory else ""
         lines.append(f"{program.value(event.declaration.implement)}(self{memory})")
-    # The event that fired is always recalculated; when it is alone, there is nothing to sort.
+    return lines + _recalculate(program, event)
+
+
+def _recalculate(program: Program, event: KindEvent) -> Lines:
+    """The event that fired is always recalculated. Mostly there is nothing to sort it among."""
+    own = [f"{program.name('calculate', event)}(self, row)"]
+    among_others = [program.mark_dirty(event, "self", "row")]
+    if event.declaration is None and program.ordering is OPENMPP:
+        # It draws nothing and has no row in a trace, so its turn does not matter.
+        own = ["cause = row", *timers.earliest(program, event.kind), *_queue(program, event)]
+        due = f"self._om_active and {program.dirty_key(event, 'self')} not in dirty"
+        first = block(f"if {due}:", own)
+    else:
+        first = block("if dirty:", among_others) + block("else:", own)
     return [
-        *lines,
-        *block("if dirty:", [program.mark_dirty(event, "self", "row"), "run.recalculate()"]),
+        *first,
         *block(
-            "else:",
-            [f"{program.name('calculate', event)}(self, row)", "if dirty: run.recalculate()"],
+            "if len(dirty) == 1:",
+            ["calculate, other, cause = dirty.popitem()[1]", "calculate(other, cause)"],
         ),
+        "if dirty: run.recalculate()",
     ]
 
 

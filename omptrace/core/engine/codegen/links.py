@@ -26,7 +26,7 @@ def add_reactions(program: Program, kind: Kind) -> None:
 def write_functions(program: Program, kind: Kind) -> None:
     for known in kind.fields.values():
         if known.many:
-            program.define("changed", known, "self, cause", program.reaction_lines(known))
+            program.define("changed", known, "self, cause", program.reaction_lines(known, True))
             program.define("attach", known, "self, other, cause", _attach(program, known, "other"))
             program.define("detach", known, "self, other, cause", _detach(program, known, "other"))
         elif _is_aggregate(known):

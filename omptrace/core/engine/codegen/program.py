@@ -85,13 +85,10 @@ class Program:
     def reactions_to(self, changed: Field) -> list[Reaction]:
         return sorted(self.reactions[changed], key=lambda reaction: reaction.order)
 
-    def reaction_lines(self, changed: Field) -> Lines:
-        guards = {When.ACTIVE: "if self._om_active:", When.BEFORE_ENTRY: "if not self._om_active:"}
-        lines: Lines = []
-        for reaction in self.reactions_to(changed):
-            guard = guards.get(reaction.when)
-            lines += block(guard, reaction.lines()) if guard else reaction.lines()
-        return lines
+    def reaction_lines(self, changed: Field, active: bool) -> Lines:
+        skipped = When.BEFORE_ENTRY if active else When.ACTIVE
+        reactions = (r for r in self.reactions_to(changed) if r.when is not skipped)
+        return [line for reaction in reactions for line in reaction.lines()]
 
     def is_silent(self, known: Field) -> bool:
         """Whether a change after entry leaves no row and sets nothing off."""
@@ -156,10 +153,13 @@ class Program:
         key = OPENMPP.key_function()(Pending(0, priority, 0, self.name_ranks[event.name], 0, 0, 0))
         return key[1], key[2]
 
-    def mark_dirty(self, event: KindEvent, owner: str, cause: str) -> str:
+    def dirty_key(self, event: KindEvent, owner: str) -> str:
         """Recalculation follows OpenM++'s order with time left out, as one sortable number."""
         first, second = self.tie_fields(event)
-        key = f"{((first << 16) + second) << 32} + {owner}._entity_id"
+        return f"{((first << 16) + second) << 32} + {owner}._entity_id"
+
+    def mark_dirty(self, event: KindEvent, owner: str, cause: str) -> str:
+        key = self.dirty_key(event, owner)
         return f"dirty.setdefault({key}, ({self.name('calculate', event)}, {owner}, {cause}))"
 
     def dirty(self, event: KindEvent, owner: str = "self") -> Lines:
