@@ -58,7 +58,6 @@ class RowsPanel(ScanningPanel):
         self.view.resized.connect(self.invalidate, Qt.ConnectionType.QueuedConnection)
         self.view.stepped.connect(self._step_selection)
         self.view.pressed.connect(self._on_pressed)
-        self.view.doubleClicked.connect(self._go_to_selection)
         self.view.entered_row.connect(self._go_to_selection)
         self.view.customContextMenuRequested.connect(self._on_context_menu)
 

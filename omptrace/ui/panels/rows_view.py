@@ -4,7 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QKeySequence, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QApplication, QHeaderView, QScrollBar, QTableView
 
 from omptrace.core.replay.row_table import Cells, as_text_cell
@@ -90,6 +98,7 @@ class RowsView(QTableView):
         header = self.horizontalHeader()
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
+        header.setSectionsClickable(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.forget_widths()
 
@@ -118,6 +127,11 @@ class RowsView(QTableView):
         super().resizeEvent(event)
         if event.size().height() != event.oldSize().height():
             self.resized.emit()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        # Qt's own signal is lost, because the first click makes the page anew.
+        if event.button() is Qt.MouseButton.LeftButton and self.selectedIndexes():
+            self.entered_row.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if abs(event.angleDelta().x()) > abs(event.angleDelta().y()):
