@@ -1,5 +1,7 @@
 """The Source and Dependencies panels."""
 
+from itertools import combinations
+
 import pytest
 from PySide6.QtCore import Qt
 
@@ -7,6 +9,7 @@ from omptrace.core.errors import InputError
 from omptrace.core.journal import Op
 from omptrace.ui.panels.source.text import LARGEST_FILE, read_source, spans_by_line
 from omptrace.ui.panels.source.view import SourceView
+from omptrace.ui.theme import theme
 
 FAILING = """
 class Ant(Entity):
@@ -124,3 +127,14 @@ def test_a_click_or_a_key_selects_in_the_diagram(window, load, qtbot):
     panel.scope_box.setCurrentText("Selection")
     names = {node.name for node in diagram.nodes.values()}
     assert names == {"Twirl", "twirls", "owner", "birthdays", "age"}
+
+
+def test_boxes_grow_with_the_type_and_never_overlap(window, load):
+    diagram = front(window, "Dependencies").diagram
+    load(window, "ties")
+    before = sum(node.box.width() for node in diagram.nodes.values())
+    theme.set_scale(1.5)
+    boxes = [node.mapRectToScene(node.box) for node in diagram.nodes.values()]
+    theme.set_scale(1)
+    assert sum(box.width() for box in boxes) > 1.3 * before
+    assert not any(one.intersects(other) for one, other in combinations(boxes, 2))

@@ -19,6 +19,7 @@ from omptrace.core.replay.track import Axis
 from omptrace.ui.controller import Selection
 from omptrace.ui.panels.timeline.axis import ticks
 from omptrace.ui.panels.timeline.plot import TimelinePlot
+from omptrace.ui.theme import DARK, theme
 
 pytestmark = pytest.mark.qt_log_ignore("This plugin does not support")
 LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -122,6 +123,16 @@ def test_the_legend_hides_an_event(panel):
     before = len(panel.plot.picture().marks)
     next(action for action in panel.legend.actions() if action.text() == "Write").trigger()
     assert len(panel.plot.picture().marks) == before - 4
+
+
+def test_the_legend_follows_the_theme(panel):
+    scheme = theme.scheme
+    theme.choose("dark")
+    QApplication.processEvents()
+    button = panel.legend.widgetForAction(panel.legend.actions()[0])
+    colour = button.palette().buttonText().color().name()
+    theme.choose(scheme)
+    assert colour == DARK.text
 
 
 def test_export_saves_svg_and_png(window, panel, tmp_path):

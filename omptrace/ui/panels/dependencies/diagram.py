@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QPainter,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QGraphicsRectItem, QGraphicsScene, QGraphicsView
+from PySide6.QtWidgets import QApplication, QGraphicsRectItem, QGraphicsScene, QGraphicsView
 
 from omptrace.core.journal import Journal
 from omptrace.core.replay.dependencies import Flow, Graph, Pair
@@ -46,7 +46,7 @@ class Diagram(QGraphicsView):
         self.nodes, self.edges, self._parts = {}, {}, []
         self.scene().clear()
         self.setBackgroundBrush(QColor(theme.colours.base))
-        self.nodes = {n: Node(journal, n, self.font(), with_kinds) for n in graph.nodes}
+        self.nodes = {n: Node(journal, n, QApplication.font(), with_kinds) for n in graph.nodes}
         self._parts = [self._add_part(part, graph) for part in lay_out(graph.nodes, graph.edges)]
         self._pack()
         self.viewport().update()
@@ -72,7 +72,7 @@ class Diagram(QGraphicsView):
             self.ensureVisible(whole if fits else min(boxes, key=QRectF.top), 8, 4)
 
     def _add_part(self, part: Part, graph: Graph) -> QGraphicsRectItem:
-        metrics, holder = QFontMetricsF(self.font()), QGraphicsRectItem()
+        metrics, holder = QFontMetricsF(QApplication.font()), QGraphicsRectItem()
         line, pitch = metrics.height(), metrics.height() + 9
         holder.setPen(Qt.PenStyle.NoPen)
         self.scene().addItem(holder)
@@ -95,7 +95,7 @@ class Diagram(QGraphicsView):
             node.setParentItem(holder)
             node.setPos(lefts[column], row * pitch)
             if member in labels:
-                label = self.scene().addSimpleText(labels[member], self.font())
+                label = self.scene().addSimpleText(labels[member], QApplication.font())
                 label.setBrush(QColor(theme.colours.muted))
                 label.setParentItem(holder)
                 label.setPos(node.pos() + QPointF(widths[column] + 3, -line - 1))
@@ -112,21 +112,25 @@ class Diagram(QGraphicsView):
         return holder
 
     def _pack(self) -> None:
-        """Stack parts in columns no taller than the view or the tallest part, then wrap."""
+        """Stack parts in columns: first to fill the view, then under the shortest column."""
         room = self.maximumViewportSize()
         width = room.width() - self.verticalScrollBar().sizeHint().width()
-        x = y = top = bottom = right = float(MARGIN)
+        columns: list[QRectF] = []
         for holder in self._parts:
             box = holder.rect()
-            if y > top and y + box.height() > max(bottom, room.height() - MARGIN):
-                x, y = right, top
-            if x > MARGIN and x + box.width() > width:
-                x = right = MARGIN
-                y = top = bottom + MARGIN
-            holder.setPos(x, y)
-            y += box.height()
-            right, bottom = max(right, x + box.width()), max(bottom, y)
-            y += MARGIN * (len(holder.childItems()) > 1)
+            right = columns[-1].right() if columns else MARGIN
+            wide = [column for column in columns if column.width() >= box.width()]
+            wide += [last for last in columns[-1:] if last.left() + box.width() <= width]
+            column = min(wide, key=QRectF.height, default=None)
+            if column is None or column.bottom() + box.height() > room.height():
+                if right + box.width() <= width or not columns:
+                    columns.append(column := QRectF(right, MARGIN, 0, 0))
+                elif column is None:  # Wider than any column, so it goes under them all.
+                    column = QRectF(MARGIN, MARGIN, 0, max(map(QRectF.height, columns)))
+                    columns = [column]
+            holder.setPos(column.bottomLeft())
+            column.setWidth(max(column.width(), box.width()))
+            column.adjust(0, 0, 0, box.height() + MARGIN * (len(holder.childItems()) > 1))
         self.setSceneRect(self.scene().itemsBoundingRect() | QRectF(0, 0, 1, 1))
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -61,7 +61,13 @@ class DependenciesPanel(Panel):
         shown = path if scope == SELECTION else graph
         shown = graph.only(set(active)) if scope == THIS_STEP else shown
         shown = shown if graph.edges and not now.concealed else Graph()
-        drawn = (shown, theme.colours, self.font(), self._why_empty(scope), len(journal.name_ranks))
+        drawn = (
+            shown,
+            theme.colours,
+            theme.font_size,
+            self._why_empty(scope),
+            len(journal.name_ranks),
+        )
         if drawn != self._drawn:
             self._drawn, self.diagram.message = drawn, self._why_empty(scope)
             kinds = {journal.members[member].kind for member in graph.nodes}

@@ -1,6 +1,7 @@
 """The Source panel: the line behind the selection or the cursor, whichever changed last."""
 
 from contextlib import suppress
+from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
@@ -73,6 +74,7 @@ class SourcePanel(Panel):
             self._show_file(spot.site.file if spot.site else self.file or self.file_box.itemData(0))
             self.view.mark(spot.site.line if spot.site else 0, spot.error)
             self.caption.setText(" ".join(spot.caption.split()))
+            self.caption.setToolTip(f"<qt>{escape(spot.caption)}</qt>")
 
     def follow_selection(self) -> None:
         self._follows_selection, self._shown = True, None

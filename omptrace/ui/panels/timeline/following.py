@@ -130,7 +130,7 @@ class JournalView(TimelineView):
         x, (low, high) = scene.track.x_at_position(scene.position), self.x_range
         if not self.fitted and not low <= x <= high:
             self.set_x_range(x - (high - low) * 0.3, x + (high - low) * 0.7)
-        if scene.selection.entity is None:
+        if self._lanes_chosen and scene.selection.entity is None:
             self.reveal_lane(self._current_lane(scene))
 
     def _find_arrows(self, scene: Scene) -> None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QAction, QIcon, QPainter
+from PySide6.QtGui import QAction, QIcon, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolBar
 
 from omptrace.core.replay.track import Track
@@ -51,13 +51,15 @@ class Legend(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setIconSize(QSize(16, 16))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setStyleSheet(
-            "QToolBar { border: none; padding: 0; spacing: 0; background: transparent }"
-        )
+        if layout := self.layout():
+            layout.setContentsMargins(0, 0, 0, 0)
         self.actionTriggered.connect(self._toggle)
         plot.content_changed.connect(self._refresh)
         theme.changed.connect(self._refresh)
         self._refresh()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """No toolbar frame. A style sheet could say so too, but would freeze the palette."""
 
     def _refresh(self) -> None:
         plot = self._plot

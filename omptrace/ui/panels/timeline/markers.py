@@ -12,7 +12,8 @@ from omptrace.ui.theme import theme
 
 # Seven shapes beside eight colours: the pair repeats only after 56 events.
 _SHAPES = ("o", "s", "t1", "d", "t", "star", "t2")
-_SCALES = {"o": 0.9, "s": 0.8, "d": 1.2, "star": 1.3}
+TIMER_SHAPE = "+"
+_SCALES = {"o": 0.9, "s": 0.8, "d": 1.2, "star": 1.3, TIMER_SHAPE: 0.7}
 VEIL = 0.56  # How much of the background covers what lies after the cursor.
 
 
@@ -36,7 +37,7 @@ def event_label(member: Member) -> str:
 
 def marker_of(journal: Journal, member: int, hollow: bool = False) -> Marker:
     timer = journal.members[member].name == SELF_SCHEDULING_EVENT
-    shape = "+" if timer else _SHAPES[journal.name_ranks[member] % len(_SHAPES)]
+    shape = TIMER_SHAPE if timer else _SHAPES[journal.name_ranks[member] % len(_SHAPES)]
     return Marker(shape, theme.event_colour(journal, member).name(), hollow)
 
 
@@ -46,7 +47,9 @@ def draw_marker(painter: QPainter, marker: Marker, x: float, y: float, size: flo
     if marker.hollow:
         painter.setPen(QPen(fill, 1.2))
     else:
-        painter.setPen(QPen(edge, 0.6) if size > 7 and marker.shape != "+" else QPen(fill, 0.6))
+        painter.setPen(
+            QPen(edge, 0.6) if size > 7 and marker.shape != TIMER_SHAPE else QPen(fill, 0.6)
+        )
     painter.setBrush(edge if marker.hollow else fill)
     painter.drawPath(QTransform(size, 0, 0, size, x, y).map(Symbols[marker.shape]))
 

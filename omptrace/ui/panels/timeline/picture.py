@@ -14,7 +14,7 @@ from omptrace.core.replay.density import Density, cell_size
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.series import Series
 from omptrace.core.replay.track import Axis
-from omptrace.ui.panels.timeline.markers import Marker, draw_marker, marker_of, stamp
+from omptrace.ui.panels.timeline.markers import TIMER_SHAPE, Marker, draw_marker, marker_of, stamp
 from omptrace.ui.panels.timeline.scene import MOST_MARKS, Frame, Scene
 from omptrace.ui.theme import theme
 
@@ -45,11 +45,13 @@ class Picture:
         marks = scene.marks(frame.low, frame.high, self.lanes, most)
         self.dense = marks is None
         marks = np.empty(0, "i8") if marks is None else marks
-        fired = self.track.journal["op"][self.track.rows.values[marks]] == Op.FIRE.value
-        self.marks: Column = marks[fired.argsort(kind="stable")]  # Over the operations they cause.
+        markers = scene.markers(marks)
+        # Events are drawn last, over the timers and operations around them.
+        order = np.argsort([not m.hollow and m.shape != TIMER_SHAPE for m in markers], stable=True)
+        self.marks: Column = marks[order]
         self.x = frame.pixel_x(self.track.x.values[self.marks])
         self.y = frame.pixel_y(self.track.lanes.values[self.marks])
-        self.markers: list[Marker] = scene.markers(self.marks)
+        self.markers: list[Marker] = [markers[index] for index in order]
         self.name_boxes: list[QRectF] = []
         self._ranges: dict[Series, str] = {}
 
