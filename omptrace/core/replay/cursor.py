@@ -7,6 +7,7 @@ Functions here return None when the answer is not recorded yet but more rows may
 import numpy as np
 
 from omptrace.core.journal import Flag, Journal, Op, Status
+from omptrace.core.replay.describe import is_bookkeeping
 
 _BOUNDARIES = (Op.FIRE, Op.END)
 _ENDERS = (Op.END, Op.CASE)
@@ -89,7 +90,7 @@ def _rides_along(journal: Journal, number: int) -> bool:
         return True  # A draw is shown with the time that it was made for.
     if row.op is Op.CANCEL:
         return row.old == np.inf or bool(row.flags & Flag.INFERRED)
-    return row.op is Op.INITIAL or (row.op is Op.CHANGE and row.member.hidden)
+    return row.op is Op.INITIAL or (row.op is Op.CHANGE and is_bookkeeping(journal, row.member))
 
 
 def next_instant(journal: Journal, position: int) -> int | None:

@@ -7,6 +7,7 @@ from omptrace.core.journal import (
     SELF_SCHEDULING_EVENT,
     Flag,
     Journal,
+    Member,
     Op,
     Role,
     Row,
@@ -17,6 +18,11 @@ from omptrace.core.replay.entities import entity_name, history
 
 _SITE_OPS = (Op.CHANGE, Op.ADD, Op.REMOVE, Op.EXIT, Op.DRAW, Op.READ)
 _TIME_FUNCTION_OPS = (Op.SCHEDULE, Op.DIRTY, Op.MEMORY)
+
+
+def is_bookkeeping(journal: Journal, member: Member) -> bool:
+    """Whether an attribute's changes are noise: hidden ones, and a file's rows of ageing."""
+    return member.hidden or (member.time_like and journal.info.origin != "run")
 
 
 def event_name(journal: Journal, row: Row) -> str:

@@ -179,12 +179,12 @@ class History:
         return held
 
     def clock(self, position: int) -> tuple[float, float]:
-        """The entity's own time and age. Ageing that no row records is derived."""
+        """The entity's own time and age. In a run, ageing that no row records is derived."""
         journal, rows = self.journal, self.clock_rows(position)
         if not len(rows):
             return nan, nan
         last = journal.row(rows[-1])
-        if journal.info.just_in_time or last.op is Op.EXIT:
+        if journal.info.just_in_time or journal.info.origin != "run" or last.op is Op.EXIT:
             return last.new, last.old
         fired = journal.rows_of(Op.FIRE)[rows_between(journal, Op.FIRE, last.number + 1, position)]
         if self._ageing[0] != last.number:

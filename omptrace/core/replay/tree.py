@@ -13,7 +13,7 @@ import numpy as np
 from omptrace.core.journal import NO_ROW, Flag, Journal, Op
 from omptrace.core.journal.schema import Column
 from omptrace.core.journal.store import Growing
-from omptrace.core.replay.describe import describe
+from omptrace.core.replay.describe import describe, is_bookkeeping
 
 HEADINGS = (Op.CASE, Op.FIRE, Op.END, Op.INTERVENE)
 PAGE = 20_000  # Rows. A longer section is cut into pages, and causes are followed within each.
@@ -133,8 +133,10 @@ class _Page:
 
         if not hidden:
             members = journal["member"][start:stop]
-            secret = [m for m in np.unique(members).tolist() if journal.members[m].hidden]
-            folded = np.isin(members, secret) & ((op == Op.CHANGE.value) | (op == Op.INITIAL.value))
+            secret = np.zeros(len(journal.members), bool)
+            for member in set(members.tolist()):
+                secret[member] = is_bookkeeping(journal, journal.members[member])
+            folded = secret[members] & ((op == Op.CHANGE.value) | (op == Op.INITIAL.value))
             reasons = parent[:-1][(op == Op.DIRTY.value) | (op == Op.SCHEDULE.value)]
             folded[reasons[reasons >= 0]] = False  # It explains a recalculation, so it stays.
             shown[:-1] &= ~folded

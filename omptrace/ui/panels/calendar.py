@@ -14,7 +14,7 @@ from omptrace.core.replay.cursor import is_stop, running_step_row
 from omptrace.core.replay.describe import event_in_entity, event_name
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.roster import Filter
-from omptrace.core.replay.tiebreak import Closeness, is_near, rule_value
+from omptrace.core.replay.tiebreak import UNKNOWN, Closeness, is_near, rule_value
 from omptrace.ui.controller import Controller
 from omptrace.ui.panels.line_panel import Caption, LinePanel
 from omptrace.ui.panels.lines import Line, Span, aside, whole
@@ -99,11 +99,6 @@ class CalendarPanel(LinePanel):
             self.view.set_current(number)
         self._position, self._row = position, row
         self._show_legend()
-
-    def enter(self, number: int) -> None:
-        """A pending event's row is where its time was calculated."""
-        if not self.controller.concealed:
-            super().enter(number)
 
     def _why_empty(self) -> str:
         journal = self.controller.journal
@@ -218,7 +213,7 @@ class CalendarPanel(LinePanel):
             ],
             [Span(entity_name(journal, row.entity), ink)],
             *([[whole(str(row.member.phase), ink)]] if PHASE in ordering.rules else []),
-            [whole("?" if row.member.priority is None and not row.member.phase else priority, ink)],
+            [whole("–" if row.member.phase == 1 else priority.replace(UNKNOWN, "?"), ink)],
             note,
         ]
         return Line(

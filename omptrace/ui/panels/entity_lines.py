@@ -39,14 +39,11 @@ class EntityLines:
         self.changed: list[int] = []  # The lines of attributes that the latest step changed.
         self._dated: list[range] = []
 
-        clock = zip(("own time", "age"), self._history.clock(self._position), strict=True)
-        for name, value in clock:
-            if not isnan(value):
-                self._add_line(Line([[Span(name, "muted")], [whole(format_time(value))]]))
         members = self._journal.members
         state = sorted(self._history.state(self._position).items(), key=lambda item: item[1])
-        # A what-if that changes a priority makes a second member of the same name.
+        # An event has a member for each priority that it has had.
         latest = {(members[m].role, members[m].name): (m, row) for m, row in state}
+        self._add_clock([latest.pop((Role.ATTRIBUTE, name), None) for name in ("time", "age")])
         for title, roles in _GROUPS.items():
             shown = [
                 (member, row)
@@ -82,10 +79,23 @@ class EntityLines:
     def _is_fresh(self, row: int) -> bool:
         return self._since is not None and row >= self._since
 
+    def _add_clock(self, printed: list[tuple[int, int] | None]) -> None:
+        """A file may print the ageing. If not, it tells only the clock at the latest event."""
+        journal, clock = self._journal, self._history.clock(self._position)
+        for name, value, known in zip(("own time", "age"), clock, printed, strict=True):
+            last = max([*self._history.clock_rows(self._position)[-1:].tolist(), -1])
+            if known and (known[1] > last or isnan(value)):
+                value, last = journal.row(known[1]).new, known[1]
+            spans = [whole(format_time(value))]
+            if journal.info.origin != "run" and not self._is_fresh(last) and self._since:
+                spans.append(aside(f"at step {journal.step_of(last):,}"))
+            if not isnan(value):
+                self._add_line(Line([[Span(name, "muted")], spans]))
+
     def _add_member(self, member: int, row: int) -> None:
         known = self._journal.members[member]
         self.names[self.count] = known.name
-        if self._is_fresh(row) and known.role not in _GROUPS["Events"]:
+        if self._is_fresh(row) and known.role not in _GROUPS["Events"] and not known.time_like:
             self.changed.append(self.count)
         self._add(1, lambda _: self._member_line(self._journal.row(row)))
         if known.name not in self._unfolded:
@@ -131,9 +141,9 @@ class EntityLines:
             return [new]
         # The value before the step, which may have changed it more than once.
         before = len(self._history.changes(row.member_id, self._since))
-        first = journal.row(self._history.changes(row.member_id)[before])
-        old = first.old if first.op is Op.CHANGE else first.new
-        return [aside(value_span(journal, row, old).text), ARROW, new]
+        earliest = journal.row(self._history.changes(row.member_id)[before])
+        old = earliest.old if earliest.op is Op.CHANGE else earliest.new
+        return [*([] if isnan(old) else [aside(value_span(journal, row, old).text)]), ARROW, new]
 
     def _value_of(self, row: Row) -> Span:
         if row.member.role in _GROUPS["Links"] and row.new > 0:
@@ -149,7 +159,7 @@ class EntityLines:
         if row.member.phase:  # A block can have several of one event pending.
             rows = self._controller.calendar.rows
             ours = (journal["entity"][rows] == row.entity) & (
-                journal["member"][rows] == row.member_id
+                journal.name_ranks[journal["member"][rows]] == journal.name_ranks[row.member_id]
             )
             if count := int(ours.sum()):
                 soonest = whole(format_time(journal["new"][rows[ours][0]]))

@@ -3,7 +3,7 @@
 from omptrace.core.journal import Op
 from omptrace.core.journal.values import format_time
 from omptrace.core.replay.cursor import running_step_row
-from omptrace.core.replay.describe import event_name
+from omptrace.core.replay.describe import event_name, is_bookkeeping
 from omptrace.core.replay.entities import entity_name, exit_row
 from omptrace.core.replay.roster import Roster
 from omptrace.ui.controller import Controller, Selection
@@ -11,7 +11,7 @@ from omptrace.ui.panels.line_panel import Caption, LinePanel
 from omptrace.ui.panels.lines import Line, Span, aside, whole
 from omptrace.ui.panels.row_spans import event_span
 
-_MOST_ROWS_SEARCHED = 5_000  # Of one step, for the entities that it changed.
+_MOST_ROWS_SEARCHED = 2_000  # Of one step, for the entities that it changed.
 
 
 class EntityListPanel(LinePanel):
@@ -50,7 +50,12 @@ class EntityListPanel(LinePanel):
         )
         op = journal["op"][step]
         changes = (op >= Op.CHANGE.value) & (op <= Op.REMOVE.value)
-        self._changed = set(journal["entity"][step][changes].tolist())
+        pairs = (journal[name][step][changes].tolist() for name in ("entity", "member"))
+        self._changed = {
+            entity
+            for entity, member in zip(*pairs, strict=True)
+            if not is_bookkeeping(journal, journal.members[member])
+        }
         self.view.show_lines(len(roster), self._line, "" if len(roster) else self._why_empty())
         words = "matching" if self.filter.text().strip() else "present"
         words = "listed" if self.show_departed.isChecked() else words
@@ -75,7 +80,8 @@ class EntityListPanel(LinePanel):
         return "No entity is present."
 
     def enter(self, number: int) -> None:
-        self.controller.go_to_row(int(self._roster.rows[number]))
+        if not self.controller.concealed:
+            self.controller.go_to_row(int(self._roster.rows[number]))
 
     def _line(self, number: int) -> Line:
         controller = self.controller

@@ -44,6 +44,9 @@ class HappenedPanel(LinePanel):
         )
         self.view.toggled.connect(self._toggle)
         self.view.reflowed.connect(self._replant)
+        self.view.resized.connect(self._follow_cursor)
+        self.view.chosen.connect(self._stop_following)
+        self.view.verticalScrollBar().actionTriggered.connect(self._stop_following)
         self.reset()
 
     def reset(self) -> None:
@@ -53,7 +56,9 @@ class HappenedPanel(LinePanel):
         self._unfolded: list[tuple[int, list[Entry]]] = []
         self._tops: list[int] = []  # The line on which each unfolded section starts.
         self._position = -1
+        self._by_operation = False
         self._now = 0  # The line that the cursor has just passed.
+        self._following = False  # Whether it is kept on screen: until the user looks elsewhere.
         self._row: int | None = None
         self._trail: tuple[int, ...] = ()  # Rows to which the tree is kept unfolded.
         self.view.forget()
@@ -62,8 +67,11 @@ class HappenedPanel(LinePanel):
         controller = self.controller
         journal, position, row = controller.journal, controller.position, controller.selection.row
         moved, picked = position != self._position, row != self._row
-        self._position, self._row = position, row
         count = self._sections.count(position)
+        if moved and count:
+            within = self._sections.starts[count - 1] < self._position < position
+            self._by_operation = within or not is_stop(journal, position)
+        self._position, self._row = position, row
         lacks = [words for fact, words in _LACKS.items() if fact not in journal.info.knows]
         hint = f"Not in this trace: {', '.join(lacks)}" if lacks else "event › change › new time"
         self.caption.show_line(Line([[Span(hint, "warning" if lacks else "muted")]]))
@@ -74,16 +82,18 @@ class HappenedPanel(LinePanel):
             return
         seeking = picked and row is not None and row < position and self._line_of(row) is None
         if moved or seeking:
-            latest = () if is_stop(journal, position) else (position - 1,)
+            latest = (position - 1,) if self._by_operation else ()
             trail = (*latest, row) if seeking and row is not None else latest
             if trail != self._trail:
                 self._trail, self._grown = trail, {}
         total = self._unfold(count)
-        self._now = self._tops[-1] if is_stop(journal, position) else self._latest_line()
+        self._now = self._latest_line() if self._by_operation else self._tops[-1]
         self.view.show_lines(total, self._line)
         if moved:
-            self._follow_cursor(total)
+            self._following = True
+            self._follow_cursor()
         if picked and row is not None and (number := self._line_of(row)) is not None:
+            self._stop_following()
             self.view.reveal(number)
             if not self._is_on_row(self.view.currentIndex().row(), row):
                 self.view.set_current(number)
@@ -91,8 +101,13 @@ class HappenedPanel(LinePanel):
     def _is_on_row(self, number: int, row: int) -> bool:
         return 0 <= number < self.view.lines.count and self._entry(number).node.row == row
 
-    def _follow_cursor(self, total: int) -> None:
-        self.view.reveal(total - 1)
+    def _stop_following(self) -> None:
+        self._following = False
+
+    def _follow_cursor(self) -> None:
+        if not (self._following and self._unfolded):
+            return
+        self.view.reveal(self.view.lines.count - 1)
         at_fault = self.controller.journal.row(self._position - 1).op in (Op.ERROR, Op.LOOP)
         self.view.reveal(self._latest_line() if at_fault else self._now)
 
@@ -227,7 +242,7 @@ class HappenedPanel(LinePanel):
     def _toggle(self, number: int) -> None:
         index, entry = self._locate(number)[0], self._entry(number)
         self._choices.setdefault(index, {})[entry.node.row, entry.node.label] = not entry.is_open
-        start = self._sections.starts[index]
+        start, self._following = self._sections.starts[index], False
         self._grown = {key: entries for key, entries in self._grown.items() if key[0] != start}
         self.refresh()
 

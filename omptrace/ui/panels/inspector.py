@@ -22,7 +22,7 @@ class InspectorPanel(LinePanel):
             checkable=True,
         )  # fmt: skip
         self.show_hidden = self.add_button(
-            "Hidden", "Also show the hidden om_ attributes that the engine maintains", self.invalidate,
+            "Hidden", "Also show the om_ attributes that the engine maintains", self.invalidate,
             checkable=True,
         )  # fmt: skip
         self.view.followed.connect(self._follow_link)
@@ -56,7 +56,7 @@ class InspectorPanel(LinePanel):
         self.follow.blockSignals(True)
         self.follow.setChecked(not controller.selection.entity)
         self.follow.blockSignals(False)
-        self.back.setEnabled(bool(self._came_from))
+        self.back.setVisible(bool(self._came_from))
         self._lines = None
         if not entity:
             self.caption.show_line(Line([()]))
@@ -114,8 +114,8 @@ class InspectorPanel(LinePanel):
         """A click in a history goes there, as do the arrow keys."""
         if self._lines and self._lines.is_history(number) and not self.controller.concealed:
             super().enter(number)
-        else:
-            super().choose(number)
+        elif (at := self.view.lines.line(number).selection) and at.entity == self.entity:
+            super().choose(number)  # Passing over a linked entity does not follow the link.
 
     def enter(self, number: int) -> None:
         self._toggle(number)

@@ -33,6 +33,7 @@ class Layout:
                     needs.append(need)
                 needs[column] = list(map(max, needs[column], need))
         room = width - self.margin
+        self.fits = sum(legible for _, legible, _ in needs) <= room
         self.columns = share(room, needs)
         # Columns that keep still from step to step are easier to read.
         steady = list(map(max, self.columns, earlier))
@@ -49,6 +50,9 @@ class Layout:
         for column, cell in enumerate(line.cells):
             last = column == len(line.cells) - 1
             right = self.width if last else right + self.columns[column] + self._slack
+            if len(line.cells) == 2 and not last:  # A long name may use what its value does not.
+                name, value = (typesetter.needs(each)[2] for each in line.cells)
+                right = max(right, min(x + name, self.width - value))
             for span in typesetter.fit(cell, min(right, self.width) - x + 0.01):
                 yield x, span
                 x += typesetter.width(span)

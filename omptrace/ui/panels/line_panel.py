@@ -102,7 +102,7 @@ class LinePanel(Panel):
 
     def enter(self, number: int) -> None:
         selection = self.view.lines.line(number).selection
-        if selection and selection.row is not None:
+        if selection and selection.row is not None and not self.controller.concealed:
             self.controller.go_to_row(selection.row)
 
     def select_nothing(self) -> None:

@@ -93,6 +93,7 @@ class LineView(QTableView):
     context_requested = Signal(Selection, QPoint)
     reflowed = Signal()  # The width or the font changed, so wrapped text is out of date.
     laid_out = Signal()
+    resized = Signal()  # There is room for more lines, or for fewer.
 
     def __init__(self, name: str, *, gutter: bool = True) -> None:
         super().__init__()
@@ -104,6 +105,7 @@ class LineView(QTableView):
         self._layout: Layout | None = None
         self._columns: list[float] = []
         self._pressed_text = False
+        self._flowed_width = 0
         self.lines = LineModel(self)
         self.setModel(self.lines)
         self.horizontalHeader().hide()
@@ -121,11 +123,11 @@ class LineView(QTableView):
         self.setMinimumSize(120, 2 * self.typesetter.line_height)
 
     def show_lines(self, count: int, source: Callable[[int], Line], placeholder: str = "") -> None:
-        resized = count != self.lines.count
+        recounted = count != self.lines.count
         self.placeholder = placeholder
         self.setAccessibleDescription("" if count else placeholder)
         self.lines.replace(count, source)
-        if resized:
+        if recounted:
             self.updateGeometries()
         if shown := self.on_screen():
             self.lines.dataChanged.emit(
@@ -204,16 +206,18 @@ class LineView(QTableView):
         if self.width() != self._flowed_width:
             self._flowed_width = self.width()
             self.reflowed.emit()
-
-    _flowed_width = 0
+        if event.size().height() != event.oldSize().height():
+            self.resized.emit()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.FontChange:
             self.typesetter, self._columns = Typesetter(self.font()), []
             self.verticalHeader().setDefaultSectionSize(self.typesetter.line_height)
+            self.updateGeometries()
             self._lay_out_again()
             self.reflowed.emit()
+            self.resized.emit()
 
     def _link_at(self, point: QPoint) -> int:
         number = self.rowAt(point.y())
@@ -261,7 +265,10 @@ class LineView(QTableView):
             self.dismissed.emit()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and number >= 0:
             links = [span.link for cell in line.cells for span in cell if span.link]
-            self.followed.emit(links[-1]) if links else self.entered_by_user.emit(number)
+            if len(links) == 1:
+                self.followed.emit(links[0])
+            else:
+                self.entered_by_user.emit(number)
         elif key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             if line.is_open is (key == Qt.Key.Key_Left):
                 self.toggled.emit(number)

@@ -145,7 +145,9 @@ class Typesetter:
             text, room = head, room - metrics.horizontalAdvance(tail)
         else:
             tail = ""
-        kept = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room).removesuffix(ELLIPSIS)
+        kept = metrics.elidedText(text + ELLIPSIS, Qt.TextElideMode.ElideRight, room).rstrip(
+            ELLIPSIS
+        )
         return span._replace(text=_CUT_NUMBER.sub("", kept) + ELLIPSIS + tail)
 
     def wrap(self, text: str, room: float, most_lines: int = 40) -> list[str]:

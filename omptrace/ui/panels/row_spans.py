@@ -84,7 +84,14 @@ def row_spans(journal: Journal, row: Row, actor: int) -> list[Span]:
         case Op.CHANGE:
             old = value_span(journal, row, row.old)._replace(ink="muted")
             old = old._replace(fit=Fit.OPTIONAL) if old.fit is Fit.WHOLE else old
-            return [*owner, Span(name), old, ARROW, value_span(journal, row, row.new, bold=True)]
+            before = [] if isnan(row.old) else [old]
+            return [
+                *owner,
+                Span(name),
+                *before,
+                ARROW,
+                value_span(journal, row, row.new, bold=True),
+            ]
         case Op.INITIAL:
             value = value_span(journal, row, row.new)
             return [*owner, Span(name), whole("=", "muted"), value if value.text else Span("empty")]

@@ -1,6 +1,7 @@
 """The "Tie-break" panel: the winner beside its rivals, rule by rule."""
 
-from omptrace.core.journal import SELF_SCHEDULING_EVENT, Flag, Journal, Op, Row
+from omptrace.core.journal import Flag, Journal, Op, Row
+from omptrace.core.journal.values import format_time
 from omptrace.core.ordering import EVENT_NAME, ORDERINGS, Rule
 from omptrace.core.replay.calendar import Calendar
 from omptrace.core.replay.cursor import is_stop, running_step_row
@@ -17,22 +18,31 @@ from omptrace.core.replay.tiebreak import (
     verdict,
 )
 from omptrace.ui.controller import Controller, Selection
+from omptrace.ui.panels.line_painter import Layout
 from omptrace.ui.panels.line_panel import Caption, LinePanel
 from omptrace.ui.panels.lines import Cell, Line, Span, aside, whole
 from omptrace.ui.panels.row_spans import event_span, selection_of
 
-# For each field of a key: its heading, and what wins when the smaller does and when the larger does.
+# For each field of a key: its heading, and the words for the smaller and the larger value.
 _HEADINGS = {
-    "time": ("Time", "earlier", "later"),
-    "phase": ("Phase", "earlier", "later"),
-    "priority": ("Priority", "lower", "higher"),
+    "time": ("Time", "earlier wins", "later wins"),
+    "phase": ("Phase", "earlier wins", "later wins"),
+    "priority": ("Priority", "lower wins", "higher wins"),
     "name_rank": ("Event name", "A before Z", "Z before A"),
-    "entity": ("Entity id", "lower", "higher"),
-    "row": ("Scheduled", "first", "last"),
-    "lot": ("Random draw", "lower", "higher"),
+    "entity": ("Entity id", "lower wins", "higher wins"),
+    "row": ("Scheduled", "first wins", "last wins"),
+    "lot": ("Random draw", "lower wins", "higher wins"),
+}
+_SHORT_HEADINGS = _HEADINGS | {
+    "phase": ("Phase", "early", "late"),
+    "priority": ("Pri.", "low", "high"),
+    "name_rank": ("Name", "A–Z", "Z–A"),
+    "entity": ("Id", "low", "high"),
+    "row": ("Order", "first", "last"),
+    "lot": ("Draw", "low", "high"),
 }
 _BASES = {
-    Basis.RECORDED: "The engine recorded everything that this explanation uses.",
+    Basis.RECORDED: "Everything that this explanation uses was recorded.",
     Basis.INFERRED: "Worked out from a trace file, whose times are rounded.",
     Basis.UNKNOWN: "The trace file does not hold what would explain this.",
 }
@@ -115,17 +125,20 @@ class TieBreakPanel(LinePanel):
 
     def _lines(self, calendar: Calendar, explanation: TieBreak) -> list[Line]:
         journal, winner = self.controller.journal, explanation.winner
-        rivals, picked = list(explanation.rivals), self.controller.selection.row
-        focus, basis, self.sentence = (
-            next(iter(rivals), None),
+        rivals, basis, self.sentence = (
+            list(explanation.rivals),
             explanation.basis,
             explanation.sentence,
         )
+        focus, picked = next(iter(rivals), None), self._picked(calendar, explanation)
         ahead = journal.row(calendar.position) if calendar.position < len(journal) else None
         forced = bool(ahead and ahead.op is Op.FIRE and ahead.flags & Flag.FORCED)
-        if picked is not None and winner.op is Op.SCHEDULE and calendar.rank_of(picked):
-            focus = compare(journal, winner, journal.row(picked))
-            if all(each.rival.number != picked for each in rivals):
+        if picked and calendar.rank_of(picked.number) is None:
+            why = "censored" if picked.flags & Flag.CENSORED else "never due"
+            self.sentence += f" {event_in_entity(journal, picked)} is {why}, so it is no rival."
+        elif picked:
+            focus = compare(journal, winner, picked)
+            if all(each.rival.number != picked.number for each in rivals):
                 rivals.insert(0, focus)
             if not forced:
                 basis, self.sentence = focus.basis, verdict(journal, winner, focus)
@@ -133,19 +146,30 @@ class TieBreakPanel(LinePanel):
 
         wrapped = self.view.typesetter.wrap(self.sentence, self.view.text_width)
         lines = [Line([[Span(text)]], explain=lambda: self.sentence) for text in wrapped]
-        if winner.op is not Op.SCHEDULE:
+        if winner.op is not Op.SCHEDULE and not rivals:
             return lines
         ordering = ORDERINGS[journal.info.ordering]
         deciding = None if focus is None or forced else focus.rule
-        lines += _headings(ordering.rules, deciding)
-        lines += self._contender(winner, None, deciding)
+        table = self._contender(winner, None, deciding)
         for each in rivals:
-            lines += self._contender(each.rival, each, None if forced else each.rule)
+            table += self._contender(each.rival, each, None if forced else each.rule)
+        headings = _headings(ordering.rules, deciding, _HEADINGS)
+        if not Layout(self.view.typesetter, headings + table, self.view.text_width, False).fits:
+            headings = _headings(ordering.rules, deciding, _SHORT_HEADINGS)
+        lines += headings + table
         unlisted = explanation.tied - sum(each.rival.new == winner.new for each in rivals)
         if unlisted > 0:
             more = f"and {unlisted:,} more at this time: select one in the Calendar"
             lines.append(Line([[Span(more, "muted")]]))
         return lines
+
+    def _picked(self, calendar: Calendar, explanation: TieBreak) -> Row | None:
+        """The selected calendar row, unless the explanation is about it already."""
+        journal, row = calendar.journal, self.controller.selection.row
+        told = [explanation.winner.number, *(each.rival.number for each in explanation.rivals[:1])]
+        if row is None or row in told or explanation.winner.op is not Op.SCHEDULE:
+            return None
+        return journal.row(row) if row < calendar.position <= journal.until[row] else None
 
     def _show_headline(
         self, explanation: TieBreak, focus: Comparison | None, basis: Basis, is_ahead: bool
@@ -153,6 +177,7 @@ class TieBreakPanel(LinePanel):
         closeness, count = focus.closeness if focus else None, explanation.tied + 1
         kinds = {
             Closeness.TIE: f"True tie of {count:,}",
+            Closeness.WITHIN_TOLERANCE: "Tie within tolerance",
             Closeness.NEAR_TIE: "Near tie",
             Closeness.EQUAL_AS_PRINTED: "Equal as printed",
         }
@@ -177,7 +202,7 @@ class TieBreakPanel(LinePanel):
         cells: list[Cell] = [[] if against else [whole("▶", "accent")]]
         consulted = True
         for rule in rules:
-            *rest, value = _value(journal, row, rule)
+            *rest, value = _value(journal, row, rule, consulted)
             if rule is deciding:
                 sign = whole("✗" if against else "✓", bold=True, marked=True)
                 cells.append([*rest, value._replace(marked=True), sign])
@@ -201,24 +226,26 @@ class TieBreakPanel(LinePanel):
         return [Line([title], selection_of(row), selected, explain=explain), line]
 
 
-def _value(journal: Journal, row: Row, rule: Rule) -> Cell:
+def _value(journal: Journal, row: Row, rule: Rule, consulted: bool) -> Cell:
+    if rule.field == "time":
+        return [whole(format_time(row.new))]
     value = rule_value(journal, row, rule)
-    if rule.field == "name_rank":
-        return [event_span(journal, row, name=value or SELF_SCHEDULING_EVENT)]
+    if rule.field == "name_rank":  # Self-scheduling sorts by its hidden name.
+        return [event_span(journal, row, name=value if consulted else "")]
     if rule.field == "entity":
         return [aside(row.member.kind), whole(value)]
     return [whole(value)]
 
 
-def _headings(rules: tuple[Rule, ...], deciding: Rule | None) -> list[Line]:
+def _headings(
+    rules: tuple[Rule, ...], deciding: Rule | None, words: dict[str, tuple[str, str, str]]
+) -> list[Line]:
     names: list[Cell] = [[]]
     directions: list[Cell] = [[]]
     for rule in rules:
-        name, smaller, larger = _HEADINGS[rule.field]
-        names.append([Span(name, bold=True, marked=rule is deciding)])
-        direction = smaller if rule.sign > 0 else larger
-        wins = [] if " " in direction else [aside("wins")]
-        directions.append([whole(direction, "muted"), *wins])
+        name, smaller, larger = words[rule.field]
+        names.append([whole(name, bold=True, marked=rule is deciding)])
+        directions.append([whole(smaller if rule.sign > 0 else larger, "muted")])
     order = "\n".join(f"{i}. {rule.name}: {rule.wins}" for i, rule in enumerate(rules, 1))
     tip = f"The rules are tried from left to right, until one tells the events apart.\n{order}"
     return [Line(cells, shaded=True, explain=lambda: tip) for cells in (names, directions)]
