@@ -150,7 +150,13 @@ def assert_ties_are_those_explained(journal):
         for explanation in (explain_step(journal, step + 1) for step in range(journal.steps))
         if explanation.tied
     )
-    events = Statistics(journal).finish()
+    counts = Statistics(journal)
+    events = counts.finish()
+    for rule, parts in counts.tie_rows.items():
+        steps = [journal.step_of(row) for row in np.concatenate(parts)]
+        assert steps == sorted(steps)
+        assert len(steps) == sum(event.ties[rule] for event in events.values())
+        assert explain_step(journal, steps[-1]).rule == rule
     assert explained == {(m, rule): n for m in events for rule, n in events[m].ties.items()}
 
 

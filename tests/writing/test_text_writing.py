@@ -66,7 +66,7 @@ def test_the_readable_style_has_openmpps_columns(tmp_path):
 def test_the_modgen_style_has_calculations_and_occurrences(tmp_path):
     lines = written(open_journal("twirl"), tmp_path, "modgen").read_text().splitlines()
     assert [lines[n] for n in (2, 6, 10)] == [
-        "Top - actor_id=2 - case_seed=1 -  : event=twirl_time - time=inf",
+        "Top - actor_id=2 - case_seed=1 -  : event=timeTwirl - time=inf",
         "Child - actor_id=1 - case_seed=1 -  : event=scheduled - 0 - time=1.000000000000000",
         "Top - actor_id=2 - case_seed=1 -  : event=Top.Twirl - time=1.000000000000000",
     ]

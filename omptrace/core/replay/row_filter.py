@@ -9,10 +9,10 @@ import numpy as np
 
 from omptrace.core.errors import InputError
 from omptrace.core.journal import Journal, Op, Role, ValueType
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import TEXT_OPS, Column
 from omptrace.core.journal.store import Growing
 from omptrace.core.replay.row_facts import RowFacts
-from omptrace.core.replay.row_table import OP_LABELS, TEXT_OPS, VALUE_OPS, shown_name
+from omptrace.core.replay.row_table import OP_LABELS, VALUE_OPS, shown_name
 
 SEGMENT = 1 << 17  # Small enough for its columns to stay in the processor's cache.
 MOST_WORDS = 16

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omptrace.core.files import atomic_path
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Flag, Journal, Member, Op, Role
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import TEXT_OPS, Column
 from omptrace.core.journal.values import format_number, format_time, format_value
 from omptrace.core.replay.row_facts import RowFacts
 
@@ -24,7 +24,6 @@ OP_LABELS = {op: op.name.lower() for op in Op} | {
     Op.OPERATION: "off calendar",
     Op.INTERVENE: "what if",
 }
-TEXT_OPS = (Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER)
 VALUE_OPS = (Op.CHANGE, Op.INITIAL, Op.READ)
 _TIME_OPS = (Op.SCHEDULE, Op.CANCEL, Op.TIMER, Op.TICK)
 _REMARKS = {Flag.CENSORED: "censored", Flag.INFERRED: "inferred", Flag.FORCED: "put first"}

@@ -35,6 +35,7 @@ class Statistics:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.events: dict[int, EventStatistics] = {}  # By member.
+        self.tie_rows: dict[str, list[Column]] = {}  # By rule: rising FIRE rows, per segment.
         self.scanned = 0
         self._pending: Column = np.empty(0, "i8")
         self._rules: dict[tuple[int, ...], str] = {}
@@ -95,13 +96,19 @@ class Statistics:
         traits.append(journal["flags"][fired] & Flag.FORCED.value)
         traits += [np.sign(a - b) for a, b in zip(ours[-3:], theirs[-3:], strict=True)]
         kinds = list(zip(*(trait.tolist() for trait in traits), strict=True))
-        for kind, count in Counter(kinds).items():
+        rows_by_kind: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for kind, row in zip(kinds, fired.tolist(), strict=True):
+            rows_by_kind[kind].append(row)
+        rows_by_rule: dict[str, list[int]] = defaultdict(list)
+        for kind, rows in rows_by_kind.items():
             event = self._of(kind[0])
             if kind not in self._rules:
-                first = kinds.index(kind)
-                self._rules[kind] = self._rule(int(fired[first]), int(rivals[first]))
-                event.first_tie = event.first_tie or journal.step_of(int(fired[first]))
-            event.ties[self._rules[kind]] += count
+                self._rules[kind] = self._rule(rows[0], int(rivals[fired.searchsorted(rows[0])]))
+                event.first_tie = event.first_tie or journal.step_of(rows[0])
+            event.ties[self._rules[kind]] += len(rows)
+            rows_by_rule[self._rules[kind]] += rows
+        for rule, rows in rows_by_rule.items():
+            self.tie_rows.setdefault(rule, []).append(np.sort(np.array(rows, "i4")))
 
     def _rule(self, fired: int, rival: int) -> str:
         journal, row = self.journal, self.journal.row(fired)

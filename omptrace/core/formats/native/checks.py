@@ -5,13 +5,13 @@ import numpy as np
 from omptrace.core.formats.native import layout
 from omptrace.core.formats.native.header import Header
 from omptrace.core.journal import NO_ROW, Member, Op, Role
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import SITE_OPS, Column
 from omptrace.core.ordering import ORDERINGS, PHASE_NAMES
 
 MOST_MEMBERS = (1 << 16) - 1
 MOST_ROWS = (1 << 31) - 2
 _REF_IS_ROW = (Op.FIRE, Op.SCHEDULE, Op.CANCEL)
-_REF_IS_SITE = layout.op_table(Op.CHANGE, Op.ADD, Op.REMOVE, Op.EXIT, Op.DRAW, Op.READ)
+_REF_IS_SITE = layout.op_table(*SITE_OPS)
 
 
 def check_header(header: Header) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from omptrace.core.journal import Member, Op
-from omptrace.core.journal.schema import Column, ValueType
+from omptrace.core.journal.schema import TEXT_OPS, Column, ValueType
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 SCHEMA = pa.schema(
@@ -47,9 +47,7 @@ def op_table(*ops: Op) -> Column:
     return np.isin(np.arange(len(Op)), ops)
 
 
-REF_IS_TEXT = op_table(
-    Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTERVENE, Op.OTHER
-)
+REF_IS_TEXT = op_table(*TEXT_OPS)
 _HAS_VALUE = op_table(Op.CHANGE, Op.INITIAL, Op.READ)
 
 

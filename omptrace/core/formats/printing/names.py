@@ -28,7 +28,10 @@ class Names:
                 timers.append((name.lower(), kind, len(self.members)))
             self.members.append(replace(member, kind=kind, name=name))
             self.occurrences.append(name if member.role is Role.TIMER else f"{kind}.{name}")
-            self.calculations.append(member.time_function or f"time{name}")
+            # One Python function often times several events, so its name would not say which.
+            in_python = member.time_site and member.time_site.file.endswith(".py")
+            function = "" if in_python else member.time_function
+            self.calculations.append(function or f"time{name}")
         for _, kind, number in sorted(timers):
             self.occurrences[number] = f"{_TICK}{self._timer_counts[kind]}"
             self._timer_counts[kind] += 1
