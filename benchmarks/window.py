@@ -6,6 +6,7 @@ Every time includes the repaint. With no display, set QT_QPA_PLATFORM=offscreen.
 """
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
@@ -56,8 +57,10 @@ run_command(["twirl"])
 
 
 def start_up(script: str, settings: str) -> float:
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", script, settings], stdout=subprocess.PIPE) as run:
+    # Compiled modules are cached, as they are in an installed package.
+    cached = os.environ | {"PYTHONPYCACHEPREFIX": settings, "PYTHONDONTWRITEBYTECODE": ""}
+    command, began = [sys.executable, "-c", script, settings], time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=cached) as run:
         assert run.stdout.readline().strip() == b"ready"
         return time.perf_counter() - began
 
@@ -143,8 +146,8 @@ def main() -> None:
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as settings:
-        rounds = [[start_up(s, settings) for s in (BARE_WINDOW, OUR_WINDOW)] for _ in range(5)]
-        bare, ours = map(statistics.median, zip(*rounds, strict=True))
+        rounds = [[start_up(s, settings) for s in (BARE_WINDOW, OUR_WINDOW)] for _ in range(8)]
+        bare, ours = map(statistics.median, zip(*rounds[1:], strict=True))
         print(f"Start-up: {ours:.2f} s, a bare window {bare:.2f} s: {ours / bare:.2f}x\n")
 
         from PySide6.QtCore import QSettings

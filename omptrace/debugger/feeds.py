@@ -87,6 +87,7 @@ class ModelFeed(Feed):
         self._usage = psutil.Process(self.process.pid)
         self._sending = threading.Lock()
         self._reason_to_stop = ""
+        self._leaving = False  # The worker has sent its last.
         # Code that is stuck outside Python never sees a request to stop.
         self._killer = threading.Timer(KILL_AFTER_SECONDS, self._kill)
         self._killer.daemon = True
@@ -100,14 +101,12 @@ class ModelFeed(Feed):
 
     def close(self) -> None:
         super().close()
-        self._kill()
-        self.process.join(WATCH_SECONDS)  # A large process is slow to go, and goes unwatched.
-        with self._sending:
-            self._orders.close()
+        if not self._leaving:
+            self._kill()
 
     def _receive(self, connection: "Connection[Any, Any]") -> None:
         with connection:
-            while not self.closed.is_set():
+            while not (self._leaving or self.closed.is_set()):
                 try:
                     self._check_memory()
                     if not connection.poll(WATCH_SECONDS):
@@ -121,9 +120,12 @@ class ModelFeed(Feed):
                 if arrival is None:
                     self._killer.cancel()
                     continue
+                self._leaving = isinstance(arrival, str) or arrival.status in _FINAL
                 self._deliver(arrival)
-                if isinstance(arrival, str) or arrival.status in _FINAL:
-                    return
+        self.process.join(KILL_AFTER_SECONDS)  # Time to write out what the model left in buffers.
+        self._kill()
+        with self._sending:
+            self._orders.close()
 
     def _check_memory(self) -> None:
         with suppress(psutil.Error):

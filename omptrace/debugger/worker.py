@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from io import TextIOWrapper
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -68,6 +69,8 @@ def serve(
 ) -> None:
     """Send chunks as steps are asked for. If no row can say why the run ends, a message does."""
     in_model = False
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # What a model prints outlives a kill.
 
     def interrupt(*_: object) -> None:
         nonlocal in_model

@@ -55,6 +55,7 @@ class Controller(QObject):
         self._candidate: Intake | None = None  # Replaces `intake` once it has proved usable.
         self._goal: Goal | None = None
         self._running = False
+        self._first_step = 0  # Where the latest opening was to go.
         self._use(Intake(None, "", RunOptions(), psutil.virtual_memory().total // 4))
         self._player = QTimer(self)
         self._player.timeout.connect(self._play_a_little)
@@ -116,8 +117,8 @@ class Controller(QObject):
 
     def open_feed(self, feed: Feed, target: str, options: RunOptions, step: int = 0) -> None:
         """Rows that are already open stay so until the feed has given some of its own."""
-        self.pause()
-        self.problem = ""
+        self._give_up()
+        self.problem, self._first_step = "", step
         self._candidate = Intake(feed, target, options, self.memory_budget)
         self._candidate.polled.connect(self._try_candidate)
         if not len(self.journal):
@@ -126,11 +127,14 @@ class Controller(QObject):
 
     def reload(self, options: RunOptions | None = None) -> None:
         """Start again in a fresh process and return to the same step."""
+        step = self.step
+        if self.journal.status is Status.FAILED and self.position == len(self.journal):
+            step = max(step, self._first_step)  # A faulty edit fell short of it.
         if self.target:
-            self.open(self.target, options or self.options, self.step)
+            self.open(self.target, options or self.options, step)
 
     def close(self) -> None:
-        self.pause()
+        self._give_up()
         self.intake.close()
 
     def report(self, problem: str) -> None:
@@ -141,8 +145,11 @@ class Controller(QObject):
 
     def move_to(self, position: int) -> None:
         """Put the cursor on a recorded position, giving up any that it was waiting for."""
-        self._drop_candidate()
-        self.go(lambda journal: position)
+        if self._candidate:  # The goal is for the journal to come, and stands.
+            self.position = min(max(position, 0), len(self.journal))
+            self._announce(self.moved)
+        else:
+            self.go(lambda journal: position)
 
     def go(self, goal: Goal, steps_needed: float = inf) -> None:
         """Move to where `goal` says, recording more for as long as it answers None."""
@@ -197,18 +204,18 @@ class Controller(QObject):
         self.state_changed.emit()
 
     def pause(self) -> None:
-        """Stop playing, and give up whatever the cursor is waiting for."""
+        """Stop playing or running. What is being opened goes on opening."""
         self._player.stop()
-        self._drop_candidate()
-        self._goal = None
-        self._look_ahead()
+        if not self.loading:
+            self._goal = None
+            self._look_ahead()
         self.state_changed.emit()
 
     def stop(self) -> None:
         """Stop a model that hangs, or cancel reading a file. The history stays."""
         self._player.stop()
         if self._candidate:
-            self.pause()
+            self._give_up()
         elif self.feed:
             self.feed.stop()
 
@@ -257,14 +264,14 @@ class Controller(QObject):
             self._adopt(candidate)
             self._take_rows()
         elif candidate.feed is None:
-            self.pause()
+            self._give_up()
             self._refuse(candidate.ending or f"{candidate.target} has no rows.")
 
-    def _drop_candidate(self) -> None:
+    def _give_up(self) -> None:
         if self._candidate:
             self._candidate.close()
-            self._candidate, self._goal = None, None
-            self.state_changed.emit()
+        self._candidate, self._goal = None, None
+        self.pause()
 
     def _refuse(self, problem: str) -> None:
         self.report(problem)
@@ -298,9 +305,9 @@ class Controller(QObject):
     def _go_from_here(
         self, move: Callable[[Journal, int], int | None], steps_needed: float = inf
     ) -> None:
-        self._drop_candidate()
         here = self.position
-        self.go(lambda journal: move(journal, here), steps_needed)
+        if not self._candidate:
+            self.go(lambda journal: move(journal, here), steps_needed)
 
     def _set_out(self, goal: Goal, steps_needed: float, running: bool) -> None:
         was_busy, at_edge = self.busy, self.position == len(self.journal)

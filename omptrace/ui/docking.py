@@ -1,10 +1,11 @@
 """Where panels go: the default arrangement, and how docks look as tabs."""
 
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QObject, QPoint, Qt, QTimer
+from PySide6.QtCore import QByteArray, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabBar, QTabWidget
 
@@ -13,6 +14,7 @@ from omptrace.ui.theme import theme
 
 ACROSS, DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 AREA = Qt.DockWidgetArea.TopDockWidgetArea
+STATE_VERSION = 1
 
 
 class Place(Enum):
@@ -31,24 +33,50 @@ FIRST_TABS = (
     "Entities", "Inspector", "What happened", "Calendar", "Tie-break",
     "Timeline", "Source", "Dependencies",
 )  # fmt: skip
-COLUMNS = {
-    (Place.LEFT_TOP, Place.LEFT_BOTTOM): 0.22,
-    (Place.CENTRE,): 0.42,
-    (Place.RIGHT_TOP, Place.RIGHT_BOTTOM): 0.36,
-}  # With their shares of the width.
-HEIGHTS = {
-    Place.LEFT_TOP: 0.28, Place.LEFT_BOTTOM: 0.42, Place.CENTRE: 0.70,
-    Place.RIGHT_TOP: 0.33, Place.RIGHT_BOTTOM: 0.37, Place.BOTTOM: 0.30,
-}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """Three columns of places. One that is in no column runs under them all."""
+
+    columns: tuple[tuple[Place, ...], ...]
+    widths: tuple[float, ...]  # The share of each column.
+    heights: dict[Place, float]
+    tucked: tuple[str, ...] = ()  # Panels that give up their place, and join the centre's tabs.
+
+
+_LEFT, _RIGHT = (Place.LEFT_TOP, Place.LEFT_BOTTOM), (Place.RIGHT_TOP, Place.RIGHT_BOTTOM)
+USUAL = Arrangement(
+    (_LEFT, (Place.CENTRE,), _RIGHT),
+    (0.22, 0.42, 0.36),
+    {
+        Place.LEFT_TOP: 0.28, Place.LEFT_BOTTOM: 0.42, Place.CENTRE: 0.70,
+        Place.RIGHT_TOP: 0.33, Place.RIGHT_BOTTOM: 0.37, Place.BOTTOM: 0.30,
+    },
+)  # fmt: skip
+HALF_SCREEN = replace(USUAL, widths=(0.3, 0.5, 0.5), tucked=("Entities", "Inspector"))
+PRESENTATION = Arrangement(
+    (_LEFT, (Place.CENTRE, Place.BOTTOM), _RIGHT),
+    (0.4, 0.56, 0.44),
+    {
+        Place.LEFT_TOP: 0.5, Place.LEFT_BOTTOM: 0.5, Place.CENTRE: 0.58,
+        Place.RIGHT_TOP: 0.46, Place.RIGHT_BOTTOM: 0.54, Place.BOTTOM: 0.42,
+    },
+    HALF_SCREEN.tucked,
+)  # fmt: skip
 
 
 class Docking(QObject):
+    restored = Signal()  # A saved state has also moved and hidden toolbars.
+
     def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
         self._window = window
         self._homes: dict[QDockWidget, tuple[Place, bool]] = {}
         self._titles: dict[QDockWidget, DockTitle] = {}
         self._arranged = False
+        self._arrangement = USUAL
+        self._before: QByteArray | None = None
         options = QMainWindow.DockOption
         window.setDockOptions(
             options.AllowNestedDocks | options.AllowTabbedDocks | options.GroupedDragging
@@ -76,28 +104,68 @@ class Docking(QObject):
 
     def in_place(self, place: Place) -> list[QDockWidget]:
         """The docks that belong in a place, in the order of their tabs."""
+        tucked = self._arrangement.tucked
 
-        def rank(dock: QDockWidget) -> tuple[bool, int]:
+        def home(dock: QDockWidget) -> Place:
+            return Place.CENTRE if dock.objectName() in tucked else self._homes[dock][0]
+
+        def rank(dock: QDockWidget) -> tuple[bool, bool, int]:
             title = dock.objectName()
             order = FIRST_TABS.index(title) if title in FIRST_TABS else len(FIRST_TABS)
-            return not self._homes[dock][1], order
+            return not self._homes[dock][1], title in tucked, order
 
-        return sorted((dock for dock, home in self._homes.items() if home[0] is place), key=rank)
+        return sorted((dock for dock in self._homes if home(dock) is place), key=rank)
 
     def toggles(self) -> list[QAction]:
         """For each panel, the action that opens or closes it."""
         return [dock.toggleViewAction() for place in Place for dock in self.in_place(place)]
 
-    def arrange(self) -> None:
-        """Put every panel where it is by default."""
+    def reset(self) -> None:
+        """Put every panel where and as it is by default."""
+        self._before = None
+        self._arrange(USUAL, {dock for dock, (_, shown) in self._homes.items() if shown}, [])
+
+    def borrow(self, arrangement: Arrangement) -> None:
+        """Rearrange the open panels for a while. `give_back` undoes it."""
+        self._before = self.state()
+        shown = {dock for dock in self._homes if not dock.isHidden()}
+        in_front = [
+            dock
+            for dock in self._homes
+            if not dock.visibleRegion().isEmpty() and dock.objectName() not in arrangement.tucked
+        ]
+        self._arrange(arrangement, shown, in_front)
+
+    def give_back(self) -> None:
+        if self._before is not None:
+            hidden = {dock: dock.isHidden() for dock in self._homes}
+            self.restore(self._before)
+            for dock, is_hidden in hidden.items():  # What was opened or closed meanwhile stays so.
+                dock.setHidden(is_hidden)
+
+    def state(self) -> QByteArray:
+        """The user's own layout, even while another is borrowed."""
+        return self._window.saveState(STATE_VERSION) if self._before is None else self._before
+
+    def restore(self, state: QByteArray) -> bool:
+        self._arrangement, self._before = USUAL, None
+        restored = self._window.restoreState(state, STATE_VERSION)
+        self._dress_soon()
+        self.restored.emit()
+        return restored
+
+    def _arrange(
+        self, arrangement: Arrangement, shown: set[QDockWidget], in_front: list[QDockWidget]
+    ) -> None:
+        self._arrangement = arrangement
         window, first = self._window, self._first_docks()
-        for dock in self._homes:
-            if self._arranged:
-                dock.setFloating(False)
-                window.removeDockWidget(dock)
-        columns = [[first[place] for place in column if place in first] for column in COLUMNS]
+        for dock in self._homes if self._arranged else ():
+            dock.setFloating(False)
+            window.removeDockWidget(dock)
+        columns = [[first[at] for at in column if at in first] for column in arrangement.columns]
         tops = [column[0] for column in columns if column]
-        rows = tops[:1] + ([first[Place.BOTTOM]] if Place.BOTTOM in first else [])
+        under = [dock for dock in first.values() if not any(dock in each for each in columns)]
+        rows = tops[:1] + under
         if rows:
             window.addDockWidget(AREA, rows[0])
         for line, direction in ((rows, DOWN), (tops, ACROSS), *((each, DOWN) for each in columns)):
@@ -106,25 +174,30 @@ class Docking(QObject):
         for place, dock in first.items():
             for other in self.in_place(place)[1:]:
                 window.tabifyDockWidget(dock, other)
-        for dock, (_, shown) in self._homes.items():
-            dock.setVisible(shown)
-        for dock in first.values():
+        for dock in self._homes:
+            dock.setVisible(dock in shown)
+        for dock in (*first.values(), *in_front):
             dock.raise_()
         self._arranged = True
         self.balance()
 
     def balance(self) -> None:
-        """Give each place its default share of the window."""
-        window, first = self._window, self._first_docks()
+        """Give each place its share of the window."""
+        window, arrangement = self._window, self._arrangement
         self.dress()
-        widths = {place: share for column, share in COLUMNS.items() for place in column}
+        columns = zip(arrangement.columns, arrangement.widths, strict=True)
+        widths = {place: share for column, share in columns for place in column}
         for shares, whole, direction in (
             (widths, window.width(), ACROSS),
-            (HEIGHTS, window.height(), DOWN),
+            (arrangement.heights, window.height(), DOWN),
         ):
-            places = [place for place in shares if place in first]
-            sizes = [round(shares[place] * whole) for place in places]
-            window.resizeDocks([first[place] for place in places], sizes, direction)
+            sizes = {
+                dock: round(share * whole)
+                for place, share in shares.items()
+                for dock in self.in_place(place)
+                if not dock.isHidden()
+            }
+            window.resizeDocks(list(sizes), list(sizes.values()), direction)
 
     def dress(self) -> None:
         """A panel that has a tab needs no title bar as well."""

@@ -111,6 +111,11 @@ class Theme(QObject):
             palette.setColor(QPalette.ColorGroup.Disabled, each, faded)
         QApplication.setPalette(palette)
         QToolTip.setPalette(palette)
+        # Fusion outlines a box by darkening the window's colour, which on dark leaves nothing.
+        outlined = QPalette(palette)
+        outlined.setColor(role.Window, QColor(colours.muted if colours is DARK else colours.window))
+        for kind in ("QCheckBox", "QRadioButton"):
+            QApplication.setPalette(outlined, kind)  # type: ignore[arg-type]
         self.changed.emit()
 
     def event_colour(self, journal: Journal, member: int) -> QColor:

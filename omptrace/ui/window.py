@@ -13,7 +13,7 @@ from omptrace.core.engine.options import RunOptions
 from omptrace.ui import features
 from omptrace.ui.banner import Banner
 from omptrace.ui.controller import Controller, Selection
-from omptrace.ui.docking import Docking, Place
+from omptrace.ui.docking import HALF_SCREEN, Docking, Place
 from omptrace.ui.icons import application_icon, icon
 from omptrace.ui.panels.panel import Panel
 from omptrace.ui.theme import theme
@@ -21,13 +21,14 @@ from omptrace.ui.theme import theme
 __all__ = ["MENUS", "MainWindow", "Place"]
 
 MENUS = ("File", "Run", "Debug", "View", "Learn", "Help")
-LAYOUT_VERSION = 1
+NARROW = 1100  # Pixels. Below it, three columns of panels cut their names short.
 _beside: set["MainWindow"] = set()  # Nothing else keeps these alive.
 
 
 class MainWindow(QMainWindow):
     welcomed = Signal()  # A person started omptrace without naming a target.
     resized = Signal()
+    closed = Signal()
 
     def __init__(self, *, remembers_layout: bool = True) -> None:
         super().__init__()
@@ -48,6 +49,8 @@ class MainWindow(QMainWindow):
         self.banner = Banner(self)
         self._remembers_layout = remembers_layout
         self._balanced = False
+        self._companions = 0  # Windows opened beside this one,
+        self._whole_geometry: QByteArray | None = None  # and where it was before them.
         self._captioned: list[QToolButton] = []
         self._icon_names: dict[QAction, str] = {}
         theme.changed.connect(self._recolour_icons)
@@ -57,7 +60,8 @@ class MainWindow(QMainWindow):
         self._install_features()
         self.addToolBarBreak()
         self.addToolBar(self.banner)
-        self.docking.arrange()
+        self.docking.restored.connect(self._refit)
+        self.docking.reset()
         if remembers_layout:
             self._restore_layout()
         self.controller.opened.connect(self._retitle)
@@ -76,9 +80,11 @@ class MainWindow(QMainWindow):
         other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         _beside.add(other)
         other.destroyed.connect(lambda: _beside.discard(other))
+        other.closed.connect(self._take_back_screen)
         other.open(target, options, step)
-        self.save_layout()
-        self._remembers_layout = False  # Half a screen is no layout to start with next time.
+        if self._whole_geometry is None:
+            self._whole_geometry = self.saveGeometry()
+        self._companions += 1
         screen = self.screen().availableGeometry()
         title_bar = self.geometry().top() - self.frameGeometry().top()
         half = screen.adjusted(0, title_bar, -screen.width() // 2, 0)
@@ -86,6 +92,9 @@ class MainWindow(QMainWindow):
         self.setGeometry(half)
         other.setGeometry(half.translated(half.width(), 0))
         other.show()
+        for window in (self, other):
+            if half.width() < NARROW * theme.scale:
+                window.docking.borrow(HALF_SCREEN)
         return other
 
     def add_panel(self, title: str, panel: QWidget, place: Place, shown: bool = True) -> None:
@@ -161,8 +170,8 @@ class MainWindow(QMainWindow):
     def save_layout(self) -> None:
         if self._remembers_layout:
             settings = QSettings()
-            settings.setValue("layout/geometry", self.saveGeometry())
-            settings.setValue("layout/panels", self.saveState(LAYOUT_VERSION))
+            settings.setValue("layout/geometry", self._whole_geometry or self.saveGeometry())
+            settings.setValue("layout/panels", self.docking.state())
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -178,6 +187,14 @@ class MainWindow(QMainWindow):
         self.save_layout()
         self.controller.close()
         super().closeEvent(event)
+        self.closed.emit()
+
+    def _take_back_screen(self) -> None:
+        self._companions -= 1
+        if not self._companions and self._whole_geometry and self.isVisible():
+            self.restoreGeometry(self._whole_geometry)
+            self._whole_geometry = None
+            self.docking.give_back()
 
     def _install_features(self) -> None:
         names = (module.name for module in pkgutil.iter_modules(features.__path__))
@@ -193,8 +210,11 @@ class MainWindow(QMainWindow):
         geometry, panels = (QSettings().value(f"layout/{key}") for key in ("geometry", "panels"))
         if isinstance(geometry, QByteArray) and isinstance(panels, QByteArray):
             self.restoreGeometry(geometry)
-            self._balanced = self.restoreState(panels, LAYOUT_VERSION)
-            self.banner.fit()
+            self._balanced = self.docking.restore(panels)
+
+    def _refit(self) -> None:
+        self.banner.fit()
+        self.resized.emit()
 
     def _recolour_icons(self) -> None:
         for action, name in self._icon_names.items():

@@ -139,6 +139,7 @@ def test_other_parameters_can_run_in_a_window_beside(window, ticker, load, settl
     assert (now(controller), now(other.controller)) == ((4, 4.0), (4, 12.0))
     assert window.geometry().right() < other.geometry().left()
     other.close()
+    assert window.width() > other.width()
 
 
 def test_a_long_array_comes_back_whole(qtbot):
@@ -173,3 +174,24 @@ def test_reading_can_be_cancelled_and_keeps_its_rows(window, qtbot):
     qtbot.waitUntil(lambda: "cancelled" in window.banner.text)
     assert (len(controller.journal), controller.journal.status) == (60, Status.FAILED)
     assert not status.progress.isVisible()
+
+
+def test_a_faulty_edit_does_not_cost_the_step(window, ticker, load, settle):
+    controller = load(window, ticker(), step=7)
+    for gap, step in ((-1.0, 0), (2.0, 7)):
+        ticker(gap)
+        window.commands["Reload"].trigger()
+        controller.move_to(0)  # A click in a panel while the model loads.
+        controller.pause()
+        settle(window)
+        assert controller.step == step
+    assert now(controller) == (7, 14.0)
+
+
+def test_what_a_finished_model_left_in_a_buffer_is_written(window, ticker, load, qtbot):
+    path = ticker()
+    with path.open("a") as source:
+        source.write("import atexit, time\nlog = open(__file__ + '.log', 'w')\nlog.write('x')\n")
+        source.write("atexit.register(lambda: (time.sleep(0.2), log.close()))")
+    assert load(window, path, step=999).feed is None
+    qtbot.waitUntil(lambda: path.with_suffix(".py.log").read_text() == "x")

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
-from omptrace.ui.docking import FIRST_TABS, Place
+from omptrace.ui.docking import FIRST_TABS, PRESENTATION, Place
 from omptrace.ui.panels.palette import Palette, menu_entries
 from omptrace.ui.theme import SCHEMES, theme
 from omptrace.ui.window import MainWindow
@@ -32,7 +32,7 @@ class View(QObject):
         add("Next panel", lambda: self._cycle(1), "F8", "Give the keyboard to the next panel")
         add("Previous panel", lambda: self._cycle(-1), "Shift+F8")
         add("Close panel", self._close_panel, "Ctrl+F4", "Close the panel that has the keyboard")
-        add("Reset layout", window.docking.arrange, tip="Put every panel back where it began")
+        add("Reset layout", window.docking.reset, tip="Put every panel back where it began")
         menu.addSeparator()
         self._add_theme_commands()
         self.presenting = add(
@@ -42,8 +42,8 @@ class View(QObject):
         add("Larger type", lambda: self._zoom(theme.scale + SCALE_STEP), "Ctrl++; Ctrl+=")
         add("Smaller type", lambda: self._zoom(theme.scale - SCALE_STEP), "Ctrl+-")
         add("Usual type", lambda: self._zoom(1.0), "Ctrl+0")
-        theme.changed.connect(self._tick_commands)
-        self._tick_commands()
+        theme.changed.connect(self._tick_theme)
+        self._tick_theme()
 
     def _add_panel_commands(self) -> None:
         window = self.window
@@ -57,6 +57,9 @@ class View(QObject):
                 window.menus["View"].removeAction(action)
                 action.setText(title)
                 panels.addAction(action)
+                # A feature disables its panel's toggle while the panel does not apply.
+                action.setEnabled(dock.toggleViewAction().isEnabled())
+                dock.toggleViewAction().enabledChanged.connect(action.setEnabled)
             panels.addSeparator()
 
     def _add_theme_commands(self) -> None:
@@ -71,9 +74,8 @@ class View(QObject):
             action.setCheckable(True)
             themes.addAction(group.addAction(action))
 
-    def _tick_commands(self) -> None:
+    def _tick_theme(self) -> None:
         self.schemes[theme.scheme].setChecked(True)
-        self.presenting.setChecked(theme.scale >= PRESENTATION_SCALE)
 
     def _choose(self, scheme: str) -> None:
         theme.choose(scheme)
@@ -82,13 +84,16 @@ class View(QObject):
     def _present(self) -> None:
         if self.presenting.isChecked():
             self._scale_before_presenting = theme.scale
-            theme.set_scale(PRESENTATION_SCALE)
+            theme.set_scale(max(theme.scale, PRESENTATION_SCALE))
+            self.window.docking.borrow(PRESENTATION)
         else:
             theme.set_scale(self._scale_before_presenting)
+            self.window.docking.give_back()
 
     def _zoom(self, scale: float) -> None:
         theme.set_scale(scale)
-        QSettings().setValue("view/scale", theme.scale)
+        if not self.presenting.isChecked():
+            QSettings().setValue("view/scale", theme.scale)
 
     def _open_palette(self) -> None:
         entries = [entry for menu in self.window.menus.values() for entry in menu_entries(menu)]
