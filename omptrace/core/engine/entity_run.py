@@ -35,7 +35,7 @@ class EntityRun(GuardedRun):
         self.dirty: dict[int, Any] = {}
         self.aged_to: float | None = None
         self.time_anchor = 0.0
-        self._created = 0
+        self.last_id = 0
         self._draw_tags: dict[int, int] = {}
         self.case_id = self.case_seed = 0
         # `prepare` may change these three.
@@ -55,8 +55,10 @@ class EntityRun(GuardedRun):
         self.set_max_time(model.max_time)
 
     def activate(self) -> None:
-        super().activate()
         context.run = self
+        if self.model.on_activate:
+            self.model.on_activate(self)
+        super().activate()
         self.machine.activate()
 
     def drain(self) -> Chunk:
@@ -154,8 +156,8 @@ class EntityRun(GuardedRun):
 
     def new_entity(self, entity: Any) -> tuple[int, float]:
         """The id and time of an entity that is being initialized."""
-        self._created += 1
-        number = self._created * self.sub_values + self.options.sub_value
+        self.last_id += 1
+        number = self.last_id * self.sub_values + self.options.sub_value
         self._check_not_calculating(f"a new {type(entity).__name__}")
         if self.now == -inf and self.model.start_time is not None:
             return number, float(self.model.start_time)

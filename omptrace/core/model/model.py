@@ -44,6 +44,7 @@ class Model:
 
     # The rest is for models translated from OpenM++. Each hook is given the run.
     prepare: RunHook | None = None  # Before anything else; its draws are discarded.
+    on_activate: RunHook | None = None  # Whenever this run takes its turn among several.
     before_cases: RunHook | None = None
     after_cases: RunHook | None = None
     generator: Generator = field(default_factory=Generator)
