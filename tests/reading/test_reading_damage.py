@@ -59,10 +59,11 @@ ANY_STYLE = {
 CSV_ONLY = {
     "semicolons": as_european,
     "header case": lambda text: text[:48].upper() + text[48:],
-    "quotes removed": lambda text: re.sub(r'"([^",]*)"', r"\1", text),
+    "quotes removed": lambda text: text.replace('"', ""),
     "empty rows": lambda text: ",,,,,,,,\n" + text + ",,,,,,,,\n",
     "formulas": lambda text: text.replace("-inf", "#NAME?"),
     "index column": each_line(lambda line: f"x,{line}"),
+    "second remarks": each_line(lambda line: f"{line},Remarks"),
     "no header": lambda text: text.partition("\n")[2],
 }
 
@@ -76,6 +77,11 @@ def test_a_file_saved_again_reads_the_same(traces, saved, style, change):
     again = read(saved((ANY_STYLE | CSV_ONLY)[change](traces[style])))
     assert facts(again, WITHOUT_LINES) == facts(clean, WITHOUT_LINES)
     assert not again.info.details["trace"]["truncated"]
+
+
+def test_commas_in_names_and_lists_survive_the_loss_of_quotes(saved):
+    text = csv_trace("0|1|ENTER", "0|1|multi||pals|initial {4,5}", "1|1|EVENT||split(f(a,b),C)")
+    assert facts(read(saved(text.replace('"', "")))) == facts(read(saved(text)))
 
 
 def test_a_title_row_is_kept_as_text(traces, saved):
@@ -132,6 +138,7 @@ def test_a_cut_archive_gives_what_it_holds(traces, saved):
         (csv_trace("0|1|ENTER").replace("Remarks", "Notes"), "lacks the column Remarks"),
         (csv_trace("0|1|ENTER", '"1,234"|1|EVENT||A'), 'line 3: "1,234" in its Time'),
         (csv_trace("0|1|ENTER", "0|1|queued|nan|A|was inf"), "line 3: its time is not a number"),
+        (csv_trace("0|1|ENTER", "1,5|1|EVENT||A"), "decimal commas"),
         (csv_trace("0|0|ENTER"), "not an entity id"),
         (csv_trace(*["0|1|EVENT||A"] * 3).replace("\n1,", "\n9,"), "Sort it by the Line column"),
     ],

@@ -151,6 +151,7 @@ def test_interleaved_threads_are_shown_one_after_another(tmp_path):
     assert_sound(journal)
     assert [entity for _, entity in fired(journal)] == [4] * 199 + [3] * 199 + [5] * 199
     assert {len(pending) for pending in calendars(journal)} == {1}
+    assert len(journal.rows_of(Op.END)) == 2  # The last sub-value may go on.
     assert "interleaved" in journal.info.notes[0]
 
 

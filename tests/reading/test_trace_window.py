@@ -30,7 +30,7 @@ def test_the_banner_leads_to_the_report_and_its_ini(window, load, qtbot, tmp_pat
     path.write_text(csv_trace("0|1|ENTER", "1|1|EVENT||<b>x</b>", "1|1|EXIT"))
     controller = load(window, path)
     qtbot.waitUntil(lambda: controller.feed is None)
-    assert "no calendar" in window.banner.text
+    assert "lacks: calendar" in window.banner.text
     qtbot.mouseClick(window.banner.buttons["Import report"], Qt.MouseButton.LeftButton)
     panel = window.docks["Import report"].widget()
     qtbot.waitUntil(lambda: "ShowQueuedEvents" in panel.text.toPlainText())

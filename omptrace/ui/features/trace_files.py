@@ -129,7 +129,7 @@ class TraceFiles(QObject):
             return None
         text = f"Times in this trace have {info.details['trace']['precision']}"
         if missing:
-            text += f", and it has no {', no '.join(missing)}"
+            text += f". It lacks: {', '.join(missing)}"
         if Fact.CALENDAR in info.knows and info.details["trace"]["hides_events"]:
             text += ". Its calendar is incomplete"
         return Notice(f"{text}.", buttons={REPORT: self.report.trigger})

@@ -40,8 +40,9 @@ class Assembler:
         self._held = make(0)
         self._sent = 0
         self._cause = NO_ROW
-        self._in_case = self._at_step = self._ended = False
+        self._in_case = self._closed = self._at_step = self._ended = False
         self._end_text = NO_ROW
+        self._latest_time = -inf
 
     def feed(self, rows: Rows, *, quiet: bool = False, final: bool = False) -> Rows | None:
         """Journal rows for the steps that are now whole. `final` ends a run."""
@@ -93,13 +94,14 @@ class Assembler:
         if self._tally.style == "modgen":
             rows["old"][:] = nan
 
-        closes = starts if self._in_case else starts[1:]
-        if final and self._tally.ends_well(self.cases.alive):
+        closes = starts if self._sent and not self._closed else starts[1:]
+        self._closed = final and self._tally.ends_well(self.cases.alive)
+        if self._closed:
             closes = np.append(closes, count)
         begins = np.append(0, closes[:-1])[: len(closes)]
         ends = case_ends(rows, begins, closes)
         bounds = np.unique(np.concatenate([events.start[events.opens], starts, ends, [count]]))
-        end_ids = self._add_ends(draft, events, begins, ends, clock)
+        end_ids = self._add_ends(draft, events, begins, ends)
         self._add_entries(draft, births, events, clock)
         fired = self._add_steps(draft, events)
         exits = self._exits(draft, events, bounds, final)
@@ -111,7 +113,7 @@ class Assembler:
         self._pending.commit(draft)
         self._tidy(journal, clock, final)
         self._sent += size(journal)
-        self._in_case = not final
+        self._in_case, self._latest_time = not final, self.cases.clock
         if final:
             self._tally.left_alive += self.cases.alive
             self.cases.alive, self.cases.clock, self._at_step = 0, -inf, False
@@ -137,13 +139,13 @@ class Assembler:
         self._tally.seeded |= bool((seed > 0).any())
         draft.add(Op.CASE, place(starts, Slot.CASE), flags=Flag.INFERRED, old=case_id, new=seed)
 
-    def _add_ends(
-        self, draft: Draft, events: Events, begins: Column, ends: Column, clock: float
-    ) -> Column:
+    def _add_ends(self, draft: Draft, events: Events, begins: Column, ends: Column) -> Column:
         if len(ends) and self._end_text == NO_ROW:
             self._end_text = self._names.text("The trace shows no more events in this case.")
         last = last_before(events.row, ends, events.row, -1)
-        time = np.where(last >= begins, draft.rows["time"][last], np.where(begins, -inf, clock))
+        time = np.where(
+            last >= begins, draft.rows["time"][last], np.where(begins, -inf, self._latest_time)
+        )
         return draft.add(
             Op.END, place(ends, Slot.END), flags=Flag.INFERRED, ref=self._end_text, new=time
         )

@@ -16,6 +16,7 @@ from omptrace.core.formats.text.layout import (
     DamagedRowError,
     Layout,
     modgen_shape,
+    open_brackets,
     unstamped,
 )
 from omptrace.core.formats.text.source import Block
@@ -114,11 +115,8 @@ def _table(
 
 
 def _csv(layout: Layout, lines: _Lines) -> pl.DataFrame | None:
-    columns = layout.columns
-    names = [n if n.isalpha() and columns.count(n) == 1 else f"_{i}" for i, n in enumerate(columns)]
-    if layout.stamped:
-        names[0] = "_0"
-    if not {"time", "entity", "age", "id", "trace", "value", "name", "remarks"} <= set(names):
+    names = ["stamp", *layout.columns[1:]] if layout.stamped else list(layout.columns)
+    if layout.stamped and layout.columns[0] != "line":
         return None
     frame = _table(lines.data, lines.count, names, layout.separator, '"')
     if frame is None:  # A stray quote in free text has swallowed the lines after it.
@@ -217,6 +215,7 @@ def _take_frame(layout: Layout, frame: pl.DataFrame, split: Split) -> Column:
     odd |= (needs & _REMARK != 0) & ~remarked.to_numpy()
     kept = np.flatnonzero((needs & _KEEP != 0) & ~odd)
     remarks = frame["remarks"].gather(kept).fill_null("")
+    odd[kept[remarks.str.contains(r"[\[{][^\]}]*$").to_numpy()]] = True
     split.texts = dict(zip(kept.tolist(), remarks.to_list(), strict=True))
     return np.flatnonzero(odd)
 
@@ -235,6 +234,8 @@ def _shape(layout: Layout, *words: str | None) -> Shape:
 def _needs(shape: Shape) -> int:
     word = shape.trace.lower()
     if not (shape.kind and word[:1].isalpha() and (shape.name or word in NAMELESS)):
+        return _INVALID
+    if open_brackets(shape.name):
         return _INVALID
     needs = 0 if word in _BARE_WORDS else _KEEP
     if word == "queued":

@@ -56,6 +56,8 @@ class TimeFunctions:
 
     def _settle(self, kind: str, function: str, event: str, used: set[tuple[str, str]]) -> None:
         names, guess = self._names, self._events[kind, function]
+        if guess != event and any(self._events[key] == event for key in used if key[0] == kind):
+            return  # Another function's rows have gone out under this name.
         if (kind, function) in used:  # Earlier rows went out under the guess.
             earlier = names.member(Role.EVENT, kind, guess)
             names.track[names.member(Role.EVENT, kind, event, function)] = names.track[earlier]

@@ -79,16 +79,27 @@ class Layout:
             return False
         if row.trace.lower() == "queued" and "(" not in row.name:
             return bool(re.search(r"[.,]\d{6}$|inf$", row.remarks))
+        if row.trace.lower().startswith("multi"):
+            return row.remarks.endswith("}")
         if self.style == "csv":
             return len(_split(line, self.separator)) >= len(self.columns)
         if row.remarks:  # A number that was cut is still a number.
-            return row.remarks.endswith(("initial", "}", "nullptr", "inf"))
+            return row.remarks.endswith(("initial", "nullptr", "inf"))
         return row.trace.lower() in NAMELESS or line.endswith((" ", ")"))
 
     def _cells(self, line: str) -> dict[str, str] | None:
         if self.style == "csv":
-            cells = dict(zip(self.columns, _split(line, self.separator), strict=False))
-            return cells if cells.get("trace", "").lower() in WORDS else None
+            split = _rejoined(_split(line, self.separator), self.separator)
+            cells = dict(zip(self.columns, split, strict=False))
+            if cells.get("trace", "").lower() in WORDS:
+                return cells
+            if (
+                len(split) > len(COLUMNS)
+                and split[0].isdecimal()
+                and {"EVENT", "attr", "queued"} & set(split)
+            ):
+                raise DamagedRowError("it has too many columns, perhaps from decimal commas")
+            return None
         words = line.split(None, 5)
         if len(words) < 5 or words[4].lower() not in WORDS or not words[3].isdecimal():
             return None
@@ -162,7 +173,9 @@ def _header_layout(line: str, stamped: bool) -> Layout | None:
     for separator in ",;\t|":
         cells = tuple(cell.lstrip("\ufeff") for cell in _split(plain, separator))
         if len(set(cells) & set(COLUMNS)) >= 6:
-            return Layout("csv", stamped, separator, cells)
+            own = (name in COLUMNS and cells.index(name) == i for i, name in enumerate(cells))
+            names = (cells[i] if is_own else f"_{i}" for i, is_own in enumerate(own))
+            return Layout("csv", stamped, separator, tuple(names))
     if tuple(plain.split()) == COLUMNS[1:]:
         width = plain.index("remarks") - plain.index("name") - 5
         return Layout("readable", stamped, name_width=max(width, 1))
@@ -173,6 +186,23 @@ def _split(line: str, separator: str) -> list[str]:
     # The csv module limits the size of a cell, which a long multilink passes.
     cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
+
+
+def open_brackets(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
+def _rejoined(cells: list[str], separator: str) -> list[str]:
+    """Without its quotes, an expression or a list of ids falls apart at its commas."""
+    joined: list[list[str]] = []
+    depth = 0
+    for cell in cells:
+        if depth > 0:
+            joined[-1].append(cell)
+        else:
+            joined.append([cell])
+        depth = max(depth + open_brackets(cell), 0)
+    return [separator.join(parts) for parts in joined]
 
 
 def modgen_shape(kind: str, what: str) -> tuple[str, str]:

@@ -81,8 +81,8 @@ class Pending:
         draft.edit("ref", cancels, ended["id"])
         draft.edit("cause", cancels, ended["ender"])
         # A fired event keeps its last calculation too, for the next one to refer to.
-        kept = found["last"].copy()
-        kept[previous[kept & fired_here & known]] = True
+        kept = found["last"] & (known | ~fired_here)
+        kept[previous[kept & fired_here]] = True
         self._events.keep(survivors(found, kept))
 
     def commit(self, draft: Draft) -> None:

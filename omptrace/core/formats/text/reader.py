@@ -141,7 +141,8 @@ class _Reader:
     def _sift(self, rows: Rows, hold: bool) -> Rows:
         rows = self._threads.sift(rows, hold)
         if self._threads.count > 1:
-            self.tally.threads = self._assembler.cases.stride = self._threads.count
+            cases, self.tally.threads = self._assembler.cases, self._threads.count
+            cases.stride = max(cases.stride, self._threads.count)
         return rows
 
     def _chunk(self, rows: Rows | None, progress: float, status: Status = Status.RUNNING) -> Chunk:

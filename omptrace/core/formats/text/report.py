@@ -187,7 +187,7 @@ def _signs_of_filters(tally: Tally, filtered: bool, late: bool) -> list[Lack]:
     lacks = []
     if tally.threads > 1:
         sentence = (
-            f"Rows of {tally.threads} sub-values are interleaved, as when they run on several "
+            "Rows of several sub-values are interleaved, as when they run on separate "
             "threads. They are shown one sub-value after another, so steps are not in file order."
         )
         lacks.append(Lack(sentence, ("; Run with -OpenM.Threads 1.",), grave=True))
