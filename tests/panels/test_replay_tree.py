@@ -46,6 +46,7 @@ def test_a_draw_is_under_the_time_that_it_was_made_for():
 @pytest.mark.parametrize(("page", "fan"), [(20_000, 50), (7, 3), (500, 3)])
 def test_every_row_is_in_the_tree_once_and_can_be_found(example, page, fan, monkeypatch):
     monkeypatch.setattr(tree, "PAGE", page)
+    monkeypatch.setattr(tree, "LONGEST_WHOLE_STEP", 2 * page)
     monkeypatch.setattr(tree, "FAN", fan)
     monkeypatch.setattr(tree, "_SHOWN_FIRST", 1)
     journal = open_journal(example)

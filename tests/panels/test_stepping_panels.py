@@ -204,6 +204,19 @@ def test_block_models_show_phases_and_off_calendar_operations(show, calendar, ti
     assert happened.line("off calendar").depth > 0
 
 
+def test_a_tie_within_tolerance_is_not_shown_as_exact(show, calendar, tie_break):
+    show("dd1-tie", 14, RunOptions(settings={"period": "0.3"}))
+    assert calendar.texts[1].startswith("≅ 3.0 ")
+    assert any("It asked for" in line.tip for line in calendar.lines)
+    assert "Tie within tolerance" in tie_break.panel.caption.line.text
+
+
+def test_a_value_that_goes_there_and_back_shows_its_path(show, model_file, inspector):
+    there_and_back = CLOCKS.replace("self.done += 1", "self.done = 5; self.done = 0")
+    show(model_file(there_and_back), 1)
+    assert "done 0 → 5 → 0" in inspector.texts
+
+
 def test_a_concealed_run_gives_nothing_away(show, calendar, tie_break, inspector, happened):
     controller = show("twirl", 1)
     inspector.click("birthdays", fold=True)
@@ -259,7 +272,7 @@ def test_an_old_step_unfolds_and_can_be_gone_to(show, happened):
 
 def test_an_error_is_shown_in_place_and_in_full(show, model_file, happened):
     controller = show(model_file(CLOCKS), 99)
-    assert "✕ Error" in happened.on_screen
+    assert "✕ Error ◂ now" in happened.on_screen
     journal = controller.journal
     assert journal.text(journal.row(len(journal) - 1)) in " ".join(happened.texts)
 

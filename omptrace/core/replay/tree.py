@@ -17,6 +17,7 @@ from omptrace.core.replay.describe import describe, is_bookkeeping
 
 HEADINGS = (Op.CASE, Op.FIRE, Op.END, Op.INTERVENE)
 PAGE = 20_000  # Rows. A longer section is cut into pages, and causes are followed within each.
+LONGEST_WHOLE_STEP = 500_000  # A step is kept whole for longer: one change can reach everybody.
 FAN = 50  # A longer list of children is folded into groups.
 _SHOWN_FIRST = 12
 
@@ -89,9 +90,11 @@ def section_tree(journal: Journal, start: int, stop: int, *, hidden: bool = Fals
     """The tree of a section's rows. `hidden` keeps the changes of om_ attributes."""
     headed = journal["op"].item(start) in HEADINGS
     first = start + headed
+    is_step = journal["op"].item(start) == Op.FIRE
+    longest = LONGEST_WHOLE_STEP if is_step and stop - first <= LONGEST_WHOLE_STEP else PAGE
 
     def pages(low: int, high: int) -> list[Node]:
-        if high - low <= PAGE:
+        if high - low <= longest:
             return _Page(journal, low, high, hidden).children(NO_ROW)
         size = PAGE
         while size * FAN < high - low:
@@ -134,7 +137,7 @@ class _Page:
         if not hidden:
             members = journal["member"][start:stop]
             secret = np.zeros(len(journal.members), bool)
-            for member in set(members.tolist()):
+            for member in np.bincount(members).nonzero()[0].tolist():
                 secret[member] = is_bookkeeping(journal, journal.members[member])
             folded = secret[members] & ((op == Op.CHANGE.value) | (op == Op.INITIAL.value))
             reasons = parent[:-1][(op == Op.DIRTY.value) | (op == Op.SCHEDULE.value)]

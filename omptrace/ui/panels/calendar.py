@@ -14,14 +14,15 @@ from omptrace.core.replay.cursor import is_stop, running_step_row
 from omptrace.core.replay.describe import event_in_entity, event_name
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.roster import Filter
-from omptrace.core.replay.tiebreak import UNKNOWN, Closeness, is_near, rule_value
+from omptrace.core.replay.tiebreak import UNKNOWN, Closeness, is_near, requested_time
 from omptrace.ui.controller import Controller
 from omptrace.ui.panels.line_panel import Caption, LinePanel
 from omptrace.ui.panels.lines import Line, Span, aside, whole
-from omptrace.ui.panels.row_spans import event_span, selection_of
+from omptrace.ui.panels.row_spans import event_span, priority_text, selection_of
 
 _JOINS = {
     Closeness.TIE: ("=", Qt.PenStyle.SolidLine),
+    Closeness.WITHIN_TOLERANCE: ("≅", Qt.PenStyle.DashLine),
     Closeness.NEAR_TIE: ("≈", Qt.PenStyle.DotLine),
     Closeness.EQUAL_AS_PRINTED: ("≟", Qt.PenStyle.DashLine),
 }
@@ -150,8 +151,10 @@ class CalendarPanel(LinePanel):
         journal = self.controller.journal
         above, time = (journal["new"].item(self._due[rank]) for rank in (number - 1, number))
         if above == time:
-            exact = Fact.EXACT_TIMES in journal.info.knows
-            return Closeness.TIE if exact else Closeness.EQUAL_AS_PRINTED
+            if Fact.EXACT_TIMES not in journal.info.knows:
+                return Closeness.EQUAL_AS_PRINTED
+            asked = {requested_time(journal.row(self._due[rank])) for rank in (number - 1, number)}
+            return Closeness.TIE if len(asked) == 1 else Closeness.WITHIN_TOLERANCE
         return Closeness.NEAR_TIE if is_near(above, time) else None
 
     def _mark(self, number: int) -> str:
@@ -200,9 +203,6 @@ class CalendarPanel(LinePanel):
         note = [Span(idle, "warning")] if idle else []
         if mark and not idle:
             note = [whole(mark if self._is_roomy() else _MARKS[mark], marked=True)]
-        priority = next(
-            rule_value(journal, row, r) for r in ordering.rules if r.field == "priority"
-        )
         cells = [
             sign,
             [whole(format_time(row.new), ink)],
@@ -213,7 +213,7 @@ class CalendarPanel(LinePanel):
             ],
             [Span(entity_name(journal, row.entity), ink)],
             *([[whole(str(row.member.phase), ink)]] if PHASE in ordering.rules else []),
-            [whole("–" if row.member.phase == 1 else priority.replace(UNKNOWN, "?"), ink)],
+            [whole(priority_text(journal, row).replace(UNKNOWN, "?"), ink)],
             note,
         ]
         return Line(
@@ -233,6 +233,8 @@ class CalendarPanel(LinePanel):
             parts.append(f"{self.controller.calendar.count_at(row.new):,} events tie at this time.")
         if Closeness.EQUAL_AS_PRINTED in joins:
             parts.append("Equal as printed: the file rounds times, so this may not be a tie.")
+        if (asked := requested_time(row)) != row.new:
+            parts.append(f"It asked for {format_time(asked)}, within SimEvents' tolerance.")
         if Closeness.NEAR_TIE in joins:
             parts.append("Near tie: the times differ in their last digits, so priority is ignored.")
         if mark := self._mark(row.number):

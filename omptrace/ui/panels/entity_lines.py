@@ -12,7 +12,7 @@ from omptrace.core.replay.cursor import running_step_row
 from omptrace.core.replay.describe import describe, event_name
 from omptrace.core.replay.entities import entity_name, history
 from omptrace.ui.controller import Controller, Selection
-from omptrace.ui.panels.lines import Fit, Line, Span, aside, whole
+from omptrace.ui.panels.lines import ELLIPSIS, Fit, Line, Span, aside, whole
 from omptrace.ui.panels.row_spans import ARROW, event_span, selection_of, value_span
 
 _GROUPS = {
@@ -139,11 +139,13 @@ class EntityLines:
         new = self._value_of(row)._replace(marked=fresh)
         if not fresh or row.op is not Op.CHANGE:
             return [new]
-        # The value before the step, which may have changed it more than once.
+        # The step may have changed it more than once, even there and back.
         before = len(self._history.changes(row.member_id, self._since))
-        earliest = journal.row(self._history.changes(row.member_id)[before])
-        old = earliest.old if earliest.op is Op.CHANGE else earliest.new
-        return [*([] if isnan(old) else [aside(value_span(journal, row, old).text)]), ARROW, new]
+        changes = self._history.changes(row.member_id, row.number + 1)[before:]
+        olds = [old for old in journal["old"][changes[:4]].tolist() if not isnan(old)]
+        texts = [value_span(journal, row, old).text for old in olds]
+        texts += [ELLIPSIS] * (len(changes) > 4)
+        return [*([aside(" → ".join(texts))] if texts else []), ARROW, new]
 
     def _value_of(self, row: Row) -> Span:
         if row.member.role in _GROUPS["Links"] and row.new > 0:

@@ -70,7 +70,8 @@ class HappenedPanel(LinePanel):
         count = self._sections.count(position)
         if moved and count:
             within = self._sections.starts[count - 1] < self._position < position
-            self._by_operation = within or not is_stop(journal, position)
+            at_fault = journal.row(position - 1).op in (Op.ERROR, Op.LOOP)
+            self._by_operation = within or at_fault or not is_stop(journal, position)
         self._position, self._row = position, row
         lacks = [words for fact, words in _LACKS.items() if fact not in journal.info.knows]
         hint = f"Not in this trace: {', '.join(lacks)}" if lacks else "event › change › new time"
@@ -108,8 +109,7 @@ class HappenedPanel(LinePanel):
         if not (self._following and self._unfolded):
             return
         self.view.reveal(self.view.lines.count - 1)
-        at_fault = self.controller.journal.row(self._position - 1).op in (Op.ERROR, Op.LOOP)
-        self.view.reveal(self._latest_line() if at_fault else self._now)
+        self.view.reveal(self._now)
 
     def _latest_line(self) -> int:
         """The line of the latest row that has one."""
@@ -210,7 +210,9 @@ class HappenedPanel(LinePanel):
         line = Line([()], depth=entry.depth, is_open=entry.is_open, shaded=not entry.depth)
         if node.label:
             first = (
-                [aside(f"from {describe(journal, node.row)}")] if node.label[-1].isdigit() else []
+                [aside(f"(first: {describe(journal, node.row)})")]
+                if node.label[-1].isdigit()
+                else []
             )
             line.cells = [[Span(node.label, "muted"), *first]]
             return line

@@ -4,8 +4,10 @@ from math import inf, isnan
 
 from omptrace.core.journal import NO_ROW, Flag, Journal, Op, Role, Row, ValueType
 from omptrace.core.journal.values import format_number, format_time
+from omptrace.core.ordering import HIGHER_PRIORITY
 from omptrace.core.replay.describe import case_number, describe, event_name, value_text
 from omptrace.core.replay.entities import entity_name
+from omptrace.core.replay.tiebreak import rule_value
 from omptrace.ui.controller import Selection
 from omptrace.ui.panels.lines import Fit, Span, aside, whole
 from omptrace.ui.theme import theme
@@ -28,6 +30,11 @@ def selection_of(row: Row) -> Selection:
 def event_span(journal: Journal, row: Row, *, bold: bool = False, name: str = "") -> Span:
     colour = theme.event_colour(journal, row.member_id)
     return Span(name or event_name(journal, row), bold=bold, swatch=colour)
+
+
+def priority_text(journal: Journal, row: Row) -> str:
+    """Events of SimEvents' first phase have no priority."""
+    return "–" if row.member.phase == 1 else rule_value(journal, row, HIGHER_PRIORITY)
 
 
 def value_span(journal: Journal, row: Row, value: float, *, bold: bool = False) -> Span:
@@ -103,7 +110,8 @@ def row_spans(journal: Journal, row: Row, actor: int) -> list[Span]:
         case Op.AGE:
             return [Span(who, "muted"), Span("ages to time", "muted"), whole(format_time(row.new))]
         case Op.TIMER:
-            return [*owner, Span(name), whole("due", "muted"), *time_spans(row)]
+            times = time_spans(row) if row.old < inf else [whole(format_time(row.new))]
+            return [*owner, Span(name), whole("is set for", "muted"), *times]
         case Op.TICK:
             return [*owner, Span(name), whole("fires"), aside(f"next due {format_time(row.new)}")]
         case Op.DRAW:

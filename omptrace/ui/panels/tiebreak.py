@@ -21,7 +21,7 @@ from omptrace.ui.controller import Controller, Selection
 from omptrace.ui.panels.line_painter import Layout
 from omptrace.ui.panels.line_panel import Caption, LinePanel
 from omptrace.ui.panels.lines import Cell, Line, Span, aside, whole
-from omptrace.ui.panels.row_spans import event_span, selection_of
+from omptrace.ui.panels.row_spans import event_span, priority_text, selection_of
 
 # For each field of a key: its heading, and the words for the smaller and the larger value.
 _HEADINGS = {
@@ -213,7 +213,9 @@ class TieBreakPanel(LinePanel):
         winner = self.explanation.winner if self.explanation else row
 
         def explain() -> str:
-            return verdict(journal, winner, against) if against else event_in_entity(journal, row)
+            if against and deciding:
+                return verdict(journal, winner, against)
+            return event_in_entity(journal, row)
 
         line = Line(cells, selection_of(row), selected, explain=explain)
         if EVENT_NAME in rules:
@@ -229,6 +231,8 @@ class TieBreakPanel(LinePanel):
 def _value(journal: Journal, row: Row, rule: Rule, consulted: bool) -> Cell:
     if rule.field == "time":
         return [whole(format_time(row.new))]
+    if rule.field == "priority":
+        return [whole(priority_text(journal, row))]
     value = rule_value(journal, row, rule)
     if rule.field == "name_rank":  # Self-scheduling sorts by its hidden name.
         return [event_span(journal, row, name=value if consulted else "")]
