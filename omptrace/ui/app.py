@@ -1,5 +1,6 @@
 """Starts Qt and shows the window, to a person or for a screenshot."""
 
+import gc
 import os
 import signal
 import sys
@@ -43,6 +44,12 @@ def application(cannot_start: str) -> QApplication:
 
 def show_window(open_in: Opener, scheme: str | None, size: tuple[int, int] | None) -> None:
     """Run until the last window is closed."""
+    # A collection on a feed's thread would destroy Qt objects there, so a timer does them all.
+    # That timer also lets Python see a Ctrl-C.
+    gc.disable()
+    from pyqtgraph.util.garbage_collector import GarbageCollector
+
+    collector = GarbageCollector(interval=0.25)
     theme.restore(scheme)
     window = MainWindow()
     if size:
@@ -60,12 +67,11 @@ def show_window(open_in: Opener, scheme: str | None, size: tuple[int, int] | Non
 
     sys.excepthook = report
     signal.signal(signal.SIGINT, lambda *_: QApplication.closeAllWindows())
-    heartbeat = QTimer(window, interval=250)  # Python sees a Ctrl-C only while it has control.
-    heartbeat.timeout.connect(lambda: None)
-    heartbeat.start()
+    gc.freeze()
     window.show()
     open_in(window)
     QApplication.exec()
+    collector.timer.stop()
 
 
 def save_screenshot(

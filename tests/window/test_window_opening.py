@@ -1,5 +1,8 @@
 """Opening, reloading and changing parameters, none of which may lose what is open."""
 
+import gc
+import weakref
+
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
@@ -195,3 +198,15 @@ def test_what_a_finished_model_left_in_a_buffer_is_written(window, ticker, load,
         source.write("atexit.register(lambda: (time.sleep(0.2), log.close()))")
     assert load(window, path, step=999).feed is None
     qtbot.waitUntil(lambda: path.with_suffix(".py.log").read_text() == "x")
+
+
+def test_the_previous_journal_is_let_go(window, load, qtbot):
+    previous = weakref.ref(load(window, "twirl", step=5).journal)
+    window.controller.select_row(window.controller.position - 1)
+    for title in window.docks:
+        window.show_panel(title)
+        qtbot.wait(1)
+    load(window, "ties")
+    qtbot.wait(1)
+    gc.collect()
+    assert previous() is None, [type(holder) for holder in gc.get_referrers(previous())]

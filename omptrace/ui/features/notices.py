@@ -34,7 +34,7 @@ class Notices(QObject):
             "error": self._error,
             "problem": self._problem,
         }
-        self._noted: set[str] = set()
+        self._noted: tuple[str, ...] = ()
         self.controller.opened.connect(self._forget)
         for signal in (self.controller.state_changed, self.controller.moved):
             signal.connect(self._update)
@@ -43,7 +43,7 @@ class Notices(QObject):
         clock.start()
 
     def _forget(self) -> None:
-        self._noted.clear()
+        self._noted = ()
         for topic in (*self._topics, "notes"):
             self.banner.post(topic, None)
 
@@ -53,12 +53,13 @@ class Notices(QObject):
         self._post_notes()
 
     def _post_notes(self) -> None:
-        """Each note is shown until it is dismissed, and then never again."""
-        if fresh := [n for n in self.controller.journal.info.notes if n not in self._noted]:
-            self._noted.update(fresh)
-            if unseen := [note for note in fresh if note not in _seen_notes()]:
-                notice = Notice(" ".join(unseen), dismissed=lambda: _mark_seen(unseen))
-                self.banner.post("notes", notice)
+        """Each note is shown until it is dismissed, and then never again for that target."""
+        if (notes := self.controller.journal.info.notes) != self._noted:
+            self._noted = notes
+            keyed = {f"{self.controller.target}: {note}": note for note in notes}
+            if unseen := [key for key in keyed if key not in _seen_notes()]:
+                text = " ".join(keyed[key] for key in unseen)
+                self.banner.post("notes", Notice(text, dismissed=lambda: _mark_seen(unseen)))
 
     def _problem(self) -> Notice | None:
         controller = self.controller
@@ -163,7 +164,7 @@ class SourceWatch(QObject):
         self._stamps: dict[Path, tuple[int, int] | None] = {}
         self.controller.opened.connect(self._note_stamps)
         self.controller.loaded.connect(self._note_stamps)
-        clock = QTimer(self, interval=400)
+        clock = QTimer(self, interval=200)
         clock.timeout.connect(self._compare)
         clock.start()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import product
 from math import inf, isnan
 from typing import NamedTuple
 
@@ -171,10 +172,10 @@ class Stepping(QObject):
         """Rather than lose a digit of the read-out, drop the captions, then take a second line."""
         window = self.window
         needed = self.readout.fontMetrics().horizontalAdvance(self._longest) + 40
-        window.show_captions(True)
-        if window.toolbar.sizeHint().width() + needed > window.width():
-            window.show_captions(False)
-        cramped = window.toolbar.sizeHint().width() + needed > window.width()
+        for cramped, captions in product((False, True), (True, False)):
+            window.show_captions(captions)
+            if window.toolbar.sizeHint().width() + (0 if cramped else needed) <= window.width():
+                break
         if cramped != window.toolBarBreak(self.position_bar):
             (window.insertToolBarBreak if cramped else window.removeToolBarBreak)(self.position_bar)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from html import escape
 
 from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QGridLayout,
@@ -20,13 +21,18 @@ from PySide6.QtWidgets import (
 from omptrace.core.journal import ParameterInfo
 from omptrace.ui.theme import theme
 
-LONG = 60  # Characters. A longer value gets a box of several lines,
+LONG = 40  # Characters. A longer value gets a box of several lines,
 HUGE = 20_000  # and one of this length gets it only when asked, because it is slow to fill.
 
 
 def _folded(value: str) -> str:
     """With line breaks after some commas: Qt is slow over a line that is very long."""
     return re.sub(r"([^\n]{400}[^,\n]{0,100},)(?=[^\n])", "\\1\n", value)
+
+
+class _Choice(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # Scrolling the form must not change a value on the way.
 
 
 class Field(QObject):
@@ -62,12 +68,13 @@ class Field(QObject):
         info, length = self.info, max(len(self.info.value), len(self.info.default))
         editor: QWidget
         if info.value in info.choices and info.default in info.choices:
-            editor = choice = QComboBox()
+            editor = choice = _Choice()
             choice.addItems(info.choices)
             choice.setCurrentText(info.value)
             choice.currentTextChanged.connect(self._edited)
         elif length <= LONG and "\n" not in info.value:
             editor = line = QLineEdit(info.value, maxLength=2**31 - 1)
+            line.setCursorPosition(0)
             line.textChanged.connect(self._edited)
         elif length <= HUGE:
             editor = self._new_box()
@@ -80,7 +87,8 @@ class Field(QObject):
     def _new_box(self) -> QPlainTextEdit:
         box = QPlainTextEdit(_folded(self.value), tabChangesFocus=True)
         box.setAccessibleName(self.info.name)
-        box.setFixedHeight(5 * box.fontMetrics().lineSpacing() + 10)
+        lines = min(2 + len(self.value) // (LONG + 10), 6)
+        box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 10)
         box.textChanged.connect(self._box_edited)
         return box
 
@@ -112,8 +120,8 @@ class ParameterForm(QScrollArea):
         self.fields = {info.name: Field(info, grid, row) for row, info in enumerate(parameters)}
         if not self.fields:
             grid.addWidget(QLabel("This model has no parameters."))
-        grid.setColumnStretch(0, 1)
-        grid.setColumnStretch(1, 1)
+        grid.setColumnStretch(0, 2)
+        grid.setColumnStretch(1, 3)
         grid.setRowStretch(len(self.fields) + 1, 1)
         self.setWidget(sheet)
 

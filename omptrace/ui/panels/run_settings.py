@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.journal import ParameterInfo
+from omptrace.core.model.model import CASES, END
 from omptrace.core.ordering import TIE_POLICIES
 from omptrace.ui.controller import Controller
 from omptrace.ui.panels.parameter_form import ParameterForm
@@ -89,8 +90,8 @@ class RunSettings(QDialog):
         self.search.setVisible(len(self.form.fields) >= FILTER_FROM)
         self._say(f"The model runs again from the start, up to step {controller.step:,}.")
         line = self.fontMetrics().lineSpacing()
-        height = 14 * line + min(len(self.form.fields), 12) * 5 * line // 2
-        self.resize(46 * line, min(height, parent.height() - 40))
+        height = 18 * line + min(len(self.form.fields), 12) * 5 * line // 2
+        self.resize(54 * line, min(height, parent.height() - 40))
 
     def options(self) -> RunOptions:
         return replace(
@@ -108,11 +109,14 @@ class RunSettings(QDialog):
         super().reject()
 
     def _parameters(self) -> list[ParameterInfo]:
-        """Seeds first. A model that refused to load names none, but its settings can be mended."""
+        """Seeds and size first. The settings of a model that refused to load can be mended too."""
         known = {info.name: info for info in self.controller.journal.info.parameters}
         for name, value in self.controller.options.settings.items():
             known.setdefault(name, ParameterInfo(name, str(value), ""))
-        return sorted(known.values(), key=lambda info: "seed" not in info.name.lower())
+        return sorted(
+            known.values(),
+            key=lambda info: ("seed" not in info.name.lower(), info.name not in (CASES, END)),
+        )
 
     def _run_fields(self) -> QFormLayout:
         options, target = self.controller.options, self.controller.target
