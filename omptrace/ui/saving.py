@@ -85,8 +85,10 @@ class BackgroundSave(QObject):
         if self._outcome is None:
             if time.monotonic() - self._began > 0.2 and not self._cancelled:
                 then = " The window closes when that is done." if self._closing else ""
-                text = f"Saving {self._path.name}: {self._share:.0%}.{then}"
+                # The share is shown apart: a changed notice makes its button anew, losing clicks.
+                text = f"Saving {self._path.name}.{then}"
                 window.banner.post(topic, Notice(text, buttons={"Cancel": self.cancel}))
+                window.statusBar().showMessage(f"Saving: {self._share:.0%}", 500)
             return
         self._timer.stop()
         self._thread.join()

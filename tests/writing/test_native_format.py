@@ -3,9 +3,12 @@
 import json
 import random
 import zlib
+from contextlib import suppress
 from dataclasses import replace
+from math import inf, nan
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,9 +23,12 @@ from omptrace import InputError
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.formats.native import layout, read_native
 from omptrace.core.formats.writing import write_trace
-from omptrace.core.journal import Journal, Op, Status
+from omptrace.core.journal import Journal, Op, Status, ValueType
 from omptrace.core.journal.frame import to_frame
 from omptrace.core.replay.describe import describe
+from omptrace.core.replay.row_facts import RowFacts
+from omptrace.core.replay.row_table import cells
+from omptrace.core.replay.statistics import Statistics
 from omptrace.debugger.loading import open_journal
 
 VERSION_1 = Path(__file__).with_name("version-1.parquet")
@@ -74,6 +80,14 @@ def test_texts_names_sites_and_the_run_come_back(model, post, model_file, tmp_pa
     assert contents(back) == contents(journal)
     details = json.loads(json.dumps(journal.info.details))
     assert (back.info, back.status) == (replace(journal.info, details=details), journal.status)
+
+
+def test_a_step_too_large_for_one_row_group_is_split(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "GROUP_ROWS", 8)
+    monkeypatch.setattr(layout, "MOST_GROUP_ROWS", 24)
+    journal = open_journal("twirl")
+    assert journal.fire_row(1) > 24
+    assert contents(open_journal(saved(journal, tmp_path, 5))) == contents(journal)
 
 
 def test_an_unfinished_run_opens_as_a_finished_file_that_says_so(tmp_path):
@@ -156,6 +170,29 @@ def test_a_file_that_contradicts_itself_is_refused(post, tmp_path, changes, word
     assert len(open_journal(rewritten(path))) == len(post)
     with pytest.raises(InputError, match=words):
         open_journal(rewritten(path, **changes))
+
+
+def test_senseless_rows_are_refused_or_can_be_shown_and_converted(post, tmp_path):
+    lots, opened = random.Random(7), 0
+    numbers = {"old": [nan, inf, -inf, -3, 0.5], "new": [nan, inf, -inf, -3, 1e9]}
+    numbers |= {"op": list(Op), "member": range(len(post.members)), "entity": range(20)}
+    numbers |= {"ref": range(-1, 3), "cause": range(-1, 50), "flags": range(16)}
+    for attempt in range(80):
+        (chunk,) = post.chunks()
+        chunk.columns = {name: column.copy() for name, column in chunk.columns.items()}
+        chunk.info = replace(post.info, origin=("run", "csv")[attempt % 2], details={"trace": 1})
+        chunk.members = [replace(member, type=ValueType.FLOAT) for member in chunk.members]
+        for name in lots.choices(list(numbers), k=12):
+            chunk.columns[name][lots.randrange(len(post))] = lots.choice(numbers[name])
+        chunk.texts = chunk.texts * 50
+        write_trace([chunk], tmp_path / "odd.parquet")
+        with suppress(InputError):
+            journal = open_journal(tmp_path / "odd.parquet")
+            opened += 1
+            write_trace(journal.chunks(), tmp_path / "odd.csv")
+            assert len(cells(RowFacts(journal), np.arange(len(journal)))) == len(post)
+            assert Statistics(journal).finish()
+    assert opened > 20
 
 
 def test_a_damaged_file_is_refused_or_gives_the_same_rows(post, tmp_path):

@@ -61,6 +61,7 @@ def test_the_facts_of_rows_agree_with_the_replay(start, stride):
         ({"entities": (1,), "linked": True}, lambda c: c.entity in ("1", "3", "5", "7")),
         ({"entities": (4,), "linked": True}, lambda c: c.entity in ("2", "4")),
         ({"kind": "Letter"}, lambda c: c.kind == "Letter"),
+        ({"kind": "Clerk"}, lambda c: c.kind == "Clerk"),
         ({"event": "Sort"}, lambda c: c.name == "Sort"),
         ({"event": "Retire", "attribute": "mood"}, lambda c: c.name in ("Retire", "mood")),
         ({"row_type": "Entries and exits"}, lambda c: c.type in ("enter", "exit")),

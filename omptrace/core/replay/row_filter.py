@@ -133,11 +133,12 @@ class RowSearch:
         names |= dict.fromkeys(ATTRIBUTE_ROLES, wanted.attribute or None)
         self._members = np.flatnonzero(
             [
-                wanted.kind in ("", member.kind)
+                (not wanted.kind or member.kind in (wanted.kind, ""))
                 and (not any(names.values()) or shown_name(member) == names.get(member.role))
                 for member in members
             ]
         )
+        self._is_of_kind = np.array([member.kind == wanted.kind for member in members])
         self._links = np.flatnonzero([m.role in (Role.LINK, Role.MULTILINK) for m in members])
         self._text_valued = np.flatnonzero([m.type is ValueType.TEXT for m in members])
         labels = [f"{member.kind} {shown_name(member)}".casefold() for member in members]
@@ -181,9 +182,20 @@ class RowSearch:
         rows: Column = np.flatnonzero(passes) + part.start
         if wanted.time != EVERYTHING and journal.has("time"):
             rows = rows[_within(facts.times(rows), wanted.time)]
+        if wanted.kind:
+            rows = self._of_kind(rows)
         if wanted.age != EVERYTHING:
             rows = rows[_within(facts.ages(rows)[0], wanted.age)]
         return rows
+
+    def _of_kind(self, rows: Column) -> Column:
+        """A draw or a note has no kind of its own, and takes its entity's."""
+        member = self.journal["member"]
+        passes = self._is_of_kind.take(member.take(rows))
+        others = np.flatnonzero(~passes)
+        entries = self._facts.entry_rows(self.journal["entity"][rows[others]])
+        passes[others] = (entries >= 0) & self._is_of_kind[member[entries]]
+        return rows.compress(passes)
 
     def _by_step(self, part: slice, span: Span, fact: Callable[[Column], Column]) -> Column:
         """Test a fact that changes only where a case or a step begins."""

@@ -39,7 +39,8 @@ class RecordedMessages:
                     self._add(out, *row)
                 yield out[:-1]  # The last may still gain ids, or prove to be a cut line.
                 out = out[-1:]
-        is_cut = self.info.details.get("trace", {}).get("truncated") and not self._met_limit
+        source = self.info.details.get("trace")
+        is_cut = isinstance(source, dict) and source.get("truncated") and not self._met_limit
         if is_cut and out and out[-1][0] is Form.NOTE:
             out[-1] = note(out[-1][7].removesuffix("\n"), end="")
         yield out
