@@ -23,7 +23,10 @@ from omptrace.mpp.runtime.namespace import new_namespace
 from omptrace.mpp.session import Session
 
 _PRESIMULATION = re.compile("PreSimulation(0|[1-9][0-9]{0,8})?")
-_NO_TABLES = "Tables are not tabulated. The self-scheduling attributes and triggers that they name still run."
+_NO_TABLES = (
+    "Tables are not tabulated. Self-scheduling attributes and triggers named in them still run."
+)
+_COMPUTED = "computed"
 _OPTIONS = {
     "censor_event_time": False,
     "allow_time_travel": False,
@@ -77,33 +80,36 @@ def assemble(folder: Path, scenario: Path | None, output_folder: Path | None) ->
         [compiled(function) for function in presimulations],
         **{role: compiled(function) for role, function in drivers.items()},
     )
-    return _model(sources, session, defaults)
+    return _model(sources, session, defaults, list(dict.fromkeys(program.notes)))
 
 
-def _model(sources: Sources, session: Session, defaults: dict[str, Any]) -> Model:
+def _model(sources: Sources, session: Session, defaults: dict[str, Any], notes: list[str]) -> Model:
     declared = sources.declarations
     settable = [session.parameters[name] for name in defaults]
-    notes = [_NO_TABLES] * declared.has_tables
+    notes = [_NO_TABLES] * declared.has_tables + notes
     if missing := [each.name for each in settable if not each.declared.cells]:
         notes.append(f"No value is given for {', '.join(missing)}. As in OpenM++, each is zero.")
     options: dict[str, Any] = {
         name: declared.is_on(name, default=on) for name, on in _OPTIONS.items()
     }
+    parameters = [
+        Parameter(
+            each.name,
+            defaults[each.name],
+            partial(session.refresh, each.name),
+            each.parse,
+            each.show,
+            declared.label(each.declared.place),
+            each.choices(),
+        )
+        for each in settable
+    ]
+    if not declared.time_based and CASES not in defaults:
+        parameters.append(Parameter(CASES, 1, id, _left_to_the_model, lambda _: _COMPUTED))
     return Model(
         session.start,
         entities=list(session.namespace["kinds"].values()),
-        parameters=[
-            Parameter(
-                each.name,
-                defaults[each.name],
-                partial(session.refresh, each.name),
-                each.parse,
-                each.show,
-                declared.label(each.declared.place),
-                each.choices(),
-            )
-            for each in settable
-        ],
+        parameters=parameters,
         end=defaults[END] if declared.time_based else None,
         start_time=None,
         just_in_time=declared.just_in_time,
@@ -112,7 +118,7 @@ def _model(sources: Sources, session: Session, defaults: dict[str, Any]) -> Mode
         prepare=session.prepare,
         before_cases=session.before_cases,
         after_cases=session.after_cases,
-        # on_activate=session.activate,
+        on_activate=session.activate,
         generator=ChosenGenerator(
             sources.framework.stream_generator, sources.framework.case_generator
         ),
@@ -121,6 +127,12 @@ def _model(sources: Sources, session: Session, defaults: dict[str, Any]) -> Mode
         source_files=[str(path) for path in sources.files],
         **options,
     )
+
+
+def _left_to_the_model(text: str) -> int:
+    if text != _COMPUTED:
+        raise ValueError("this model works out its number of cases from other parameters")
+    return 1
 
 
 def _declare_parameters(program: Program) -> tuple[dict[str, ParameterValues], dict[str, Any]]:

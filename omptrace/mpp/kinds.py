@@ -149,7 +149,9 @@ class KindBuilder:
         constants = tuple(self._constant(text, member.place) for role, text in pairs if role == "k")
         common |= {"type": self._shown(type_), "hidden": True, "expression": member.shown}
         if member.function == "aggregate" and observed:
-            common["mapping"] = self._mapping(type_, self._type(observed))
+            common["mapping"] = enumerations.aggregation(
+                self.program, self._type(observed).name, type_.name
+            )
         narrow = None
         if (type_.kind == "int" and type_.bits < 32) or type_ == types.FLOAT:
             wide = Value("value", DOUBLE if type_ == types.FLOAT else types.LONG)
@@ -159,7 +161,7 @@ class KindBuilder:
             observed,
             constants,
             noted,
-            convert=narrow and compiled(narrow),
+            convert=compiled(narrow) if narrow else None,
             **common,
         )
 
@@ -173,17 +175,6 @@ class KindBuilder:
             return value
         number = literals.number(place.respelled(text.removeprefix("-")))[0]
         return -number if text.startswith("-") else number
-
-    def _mapping(self, coarse: Type, fine: Type) -> dict[int, int]:
-        model = self.program.declarations
-        pairs = model.aggregations.get((coarse.name, fine.name))
-        if pairs is None or not {coarse.name, fine.name} <= model.enumerations.keys():
-            raise RefusalError(f"there is no aggregation {coarse.name}, {fine.name}")
-        groups, levels = (model.enumerations[type_.name].level_names() for type_ in (coarse, fine))
-        for level in levels:
-            if pairs.get(level) not in groups:
-                raise RefusalError(f"the aggregation gives {level} no level of {coarse.name}")
-        return {index: groups.index(pairs[level]) for index, level in enumerate(levels)}
 
     def _function(self, name: Token, *allowed: list[Type]) -> tuple[Function, bool]:
         """A member function that the engine calls, and whether it takes a parameter."""
@@ -222,9 +213,14 @@ class KindBuilder:
         )
 
     def _hook(self, hook: schema.Hook) -> Pending:
-        function, _ = self._function(hook.function, [])
+        name = hook.function.text
+        if f"{self.name}::{name}" in self.program.functions:
+            function, _ = self._function(hook.function, [])
+        else:
+            this = Value("self", Type("entity", self.name))
+            function = self._written(hook.function, "self", partial(entities.hooked, this, name))
         targets = [(hook.target, hook.order)]
-        return lambda compiled: api.Hook(compiled(function), targets, name=hook.function.text)
+        return lambda compiled: api.Hook(compiled(function), targets, name=name)
 
     def _add_set(self, each: schema.EntitySet) -> None:
         name = each.place.text

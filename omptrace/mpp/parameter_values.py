@@ -44,9 +44,8 @@ class ParameterValues:
         enumeration = self.model.enumerations.get(self.type.name)
         named = enumeration and enumeration.kind != "range"
         self.levels = enumeration.level_names() if enumeration and named else []
-        self.zero: Cell = {"bool": False, "string": "", "int": 0, "level": self.type.low}.get(
-            self.type.kind, 0.0
-        )
+        zeros: dict[str, Cell] = {"bool": False, "string": "", "int": 0, "level": self.type.low}
+        self.zero = zeros.get(self.type.kind, 0.0)
 
     @property
     def stored_type(self) -> Type:

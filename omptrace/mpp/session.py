@@ -51,7 +51,7 @@ class Session:
             return
         if self.run is not None:
             self.run.model_state = dict(self.namespace)
-        self.namespace.update(getattr(run, "model_state", {}))
+        self.namespace.update(getattr(run, "model_state", {"installed": {}}))
         self.run = run
         self.namespace |= {
             "run": run,
@@ -60,7 +60,7 @@ class Session:
 
     def to_single(self, value: float) -> float:
         """Convert to Time under `time_type float`."""
-        value, anchor = single(value), self.run.time_anchor
+        value, anchor = single(value), float(self.run.time_anchor)
         if not -anchor < value < anchor:
             return value
         return single(value + anchor) - anchor if value > 0 else single(value - anchor) + anchor
@@ -115,7 +115,7 @@ class Session:
     def _count_cases(self, run: Any) -> None:
         if CASES in self.parameters:
             run.case_count = self.namespace[self.parameters[CASES].python_name]
-        elif _PER_MEMBER in self.parameters and CASES not in run.options.settings:
+        elif _PER_MEMBER in self.parameters:
             run.case_count = (
                 self.namespace[self.parameters[_PER_MEMBER].python_name] * run.sub_values
             )

@@ -28,6 +28,7 @@ def read_program(sources: Sources, problems: Problems) -> Program:
     """Parse the C++, with each attribute's expression as the body of a function."""
     model = sources.declarations
     program = Program(model, problems)
+    program.standard_headers = sources.preprocessor.standard_headers
     _add_types(program, rounds=any(token.text == "SetMaxTime" for token in sources.code))
     tokens = sources.code + sources.preprocessor.expand(model.prototypes)
     for name, entity in model.entities.items():

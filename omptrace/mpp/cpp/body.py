@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 from omptrace.mpp.cpp.program import Function, Line, Program
 from omptrace.mpp.cpp.syntax import Node
@@ -75,6 +76,10 @@ class Body:
         if len(values) < len(nodes):
             raise AlreadyRefusedError("")
         return values
+
+    def note(self, text: str) -> None:
+        """Tell the user of something that is translated faithfully but is probably not meant."""
+        self.program.notes.append(f"{Path(self.function.place.file).name}:{self.line}: {text}")
 
     def emit(self, *lines: str) -> None:
         self.lines += [Line(self.depth, code, self.line) for code in lines]

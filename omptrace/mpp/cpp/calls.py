@@ -15,8 +15,8 @@ from omptrace.mpp.cpp.body import Body, translates
 from omptrace.mpp.cpp.expressions import cast, operand_of
 from omptrace.mpp.cpp.initialization import construct, initialize
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import VOID, Type
-from omptrace.mpp.cpp.values import Value, retyped
+from omptrace.mpp.cpp.types import STRING, VOID, Type
+from omptrace.mpp.cpp.values import Value, constant, retyped
 from omptrace.mpp.problems import RefusalError
 
 _LOGS = ("theLog", "theTrace")
@@ -88,10 +88,9 @@ def _call_built_in(
     body: Body, name: str, arguments: list[Value], explicit: tuple[Type, ...]
 ) -> Value | None:
     plain = body.program.plain(name)
-    is_entity = body.owner is not None and body.owner.kind == "entity"
-    if body.owner and is_entity:
-        if found := entities.call_method(body, Value("self", body.owner), name, arguments):
-            return found
+    this = Value("self", body.owner) if body.owner and body.owner.kind == "entity" else None
+    if this and (found := entities.call_method(body, this, name, arguments)):
+        return found
     if plain in streams.FUNCTIONS:
         return streams.call_function(body, plain, arguments)
     return (
@@ -116,10 +115,10 @@ def _call_method(body: Body, call: Node, callee: Node) -> Value:
     if callee["argument"].text in _LOGS and name in ("logFormatted", "logMsg"):
         arguments = body.evaluate_all(nodes)
         if name == "logMsg":
-            arguments.insert(
-                0, Value(repr(": ".join(["%s"] * len(nodes))), body.program.type_named("string"))
-            )
+            arguments.insert(0, Value(repr(": ".join(["%s"] * len(nodes))), STRING))
         return Value(f"log_text({streams.formatted(arguments)})", VOID, pure=False)
+    if callee["argument"].token.text == "typeid" and name == "name":
+        return constant(callee["argument"].text, STRING)  # C++ leaves the spelling open.
     owner = operand_of(body, callee)
     arguments = body.evaluate_all(nodes)
     type_ = owner.type
@@ -138,7 +137,7 @@ def _call_method(body: Body, call: Node, callee: Node) -> Value:
         found = entities.call_collection(body, owner, name, arguments)
     elif type_.kind == "level":
         found = enumerations.call_method(body, owner, name, arguments)
-    if not found and owner.place and owner.place.slot and name == "get" and not arguments:
+    if not found and owner.is_attribute and name == "get" and not arguments:
         found = retyped(owner, type_)
     if not found:
         raise RefusalError(f"{type_.name} has no function {name}, or it is not supported")

@@ -87,7 +87,7 @@ _STRING_CHANGES = natives(
 _ALGORITHMS = natives(
     {
         "void sort|stable_sort(iterator, iterator)": "sort({all})",
-        "void sort|stable_sort(iterator, iterator, order)": "sort({all}, stable='{name}' != 'sort')",
+        "void sort|stable_sort(iterator, iterator, order)": "{name}({all})",
         "void reverse(iterator, iterator)": "reverse({all})",
         "void fill(iterator, iterator, item)": "fill({all}, layout)",
         "void iota(iterator, iterator, item)": "iota({all})",
@@ -159,7 +159,7 @@ def require_order(type_: Type) -> None:
 
 
 def check_list_edit(owner: Value, name: str, call: Node, *, assigned: bool) -> None:
-    """Iterators are positions here, so an edit moves the others, which in a std::list it must not."""
+    """Iterators are positions here, so an edit would move the others of a std::list."""
     edits = owner.type.name in ("list", "forward_list") and name in ("erase", "insert")
     if edits and (not assigned or "++" in call.text or "--" in call.text):
         raise RefusalError(f"list::{name} is supported only in the form it = items.{name}(it)")

@@ -214,16 +214,22 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
     return value
 
 
+def hooked(owner: Value, name: str, body: Body) -> Value:
+    """The call of a hook's function, which may be a built-in one such as exit_simulation."""
+    if defined := body.program.functions.get(f"{owner.type.name}::{name}"):
+        return overloads.call(body, defined, [], owner)
+    if name in _METHODS and (built_in := call_method(body, owner, name, [])):
+        return built_in
+    raise RefusalError(f"the hook {owner.type.name}::{name}() is not defined")
+
+
 def _hooks(body: Body, owner: Value, target: str) -> Value:
     entity = owner.type.name
     hooks = body.program.declarations.entities[entity].hooks
     calls = []
     for hook in sorted(hooks, key=lambda hook: (hook.order, hook.function.text)):
         if hook.target == target:
-            defined = body.program.functions.get(f"{entity}::{hook.function.text}")
-            if not defined:
-                raise RefusalError(f"{entity}::{hook.function.text} is not defined", hook.function)
-            calls.append(overloads.call(body, defined, [], owner).code)
+            calls.append(hooked(owner, hook.function.text, body).code)
     return Value(f"[{', '.join(calls)}]", VOID, pure=False, statements=tuple(calls) or ("pass",))
 
 
@@ -232,9 +238,8 @@ def call_collection(body: Body, owner: Value, name: str, arguments: list[Value])
     if type_.kind == "link":
         if name == "is_nullptr":
             return Value(f"({owner.code} is None)", BOOL, pure=owner.pure)
-        is_attribute = owner.place is not None and owner.place.kind == "attribute"
         return (
-            retyped(owner, type_ if is_attribute else types.pointer(type_.item))
+            retyped(owner, type_ if owner.is_attribute else types.pointer(type_.item))
             if name == "get"
             else None
         )

@@ -23,6 +23,19 @@ def split_points(program: Program, partition: Enumeration) -> list[float]:
     return [single(point) for point in points] if program.type_named("real").bits == 32 else points
 
 
+def aggregation(program: Program, fine: str, coarse: str) -> dict[int, int]:
+    """The coarse level of each fine one."""
+    model = program.declarations
+    pairs = model.aggregations.get((coarse, fine))
+    if pairs is None or not {coarse, fine} <= model.enumerations.keys():
+        raise RefusalError(f"there is no aggregation {coarse}, {fine}")
+    groups, levels = (model.enumerations[name].level_names() for name in (coarse, fine))
+    for level in levels:
+        if pairs.get(level) not in groups:
+            raise RefusalError(f"the aggregation gives {level} no level of {coarse}")
+    return {index: groups.index(pairs[level]) for index, level in enumerate(levels)}
+
+
 def _bounds(program: Program, partition: Enumeration, which: str) -> Value:
     real = program.type_named("real")
     largest = single(3.4028234e38) if real.bits == 32 else sys.float_info.max
@@ -43,6 +56,11 @@ def call_function(body: Body, name: str, arguments: list[Value]) -> Value | None
         return _lookup(body, subject, arguments)
     if prefix in ("IntIs", "IntTo", "IntFrom") and subject in declarations.enumerations:
         return _numbered(body, prefix, declarations.enumerations[subject], arguments)
+    fine, _, coarse = name.partition("_To_")
+    if (coarse, fine) in declarations.aggregations and len(arguments) == 1:
+        table = body.program.table(name, aggregation(body.program, fine, coarse))
+        level = convert(arguments[0], body.program.type_named(fine))
+        return Value(f"{table}[{level.code}]", body.program.type_named(coarse), pure=level.pure)
     subject, _, function = name.rpartition("::")
     if subject not in declarations.enumerations:
         return None

@@ -111,8 +111,20 @@ def _unary(body: Body, node: Node) -> Value:
 def _conditional(body: Body, node: Node) -> Value:
     parts = [node["condition"], node["consequence"], node["alternative"]]
     condition, first, second = body.evaluate_all(parts)
+    first, second = _beside(body, first, second), _beside(body, second, first)
     result = arithmetic.chosen(truth(condition), first, second)
     return replace(result, place=places.OBJECT) if result.type.is_object else result
+
+
+def _beside(body: Body, branch: Value, other: Value) -> Value:
+    """An attribute of type Time or of an enumeration takes the plain type of the other branch."""
+    if not (branch.is_attribute and branch.type.kind in ("time", "level")):
+        return branch
+    if other.is_attribute or other.type.kind not in ("int", "bool", "real"):
+        return branch
+    if branch.type.kind == "time" and other.type.is_integer:
+        body.note(f"this ?: cuts a Time down to {other.type.name}, as it does in OpenM++.")
+    return convert(branch, other.type)
 
 
 @translates("cast_expression")
@@ -189,12 +201,12 @@ def _assignment(body: Body, node: Node) -> Value:
     if operator == "=":
         fitted = value if target.type.is_object and value.type == target.type else None
         stored = places.store(body, target, fitted or initialize(body, target.type, value))
-        if target.type.kind == "time" and target.place and target.place.kind == "attribute":
+        if target.type.kind == "time" and target.is_attribute:
             unrounded = initialize(body, types.DOUBLE, value)  # The engine rounds it.
             return replace(stored, statements=places.store(body, target, unrounded).statements)
         return stored
     # An attribute and an enumeration convert the operand first: for an int, `*= 0.5` gives 0.
-    if target.place and target.place.kind == "attribute":
+    if target.is_attribute:
         value = convert(value, target.type)
     elif target.type.kind == "level":
         value = convert(value, INT)
@@ -217,9 +229,7 @@ def _increment(body: Body, node: Node) -> Value:
     sign, one = operator.token.text[0], constant(1, INT)
     updated = update(body, target, sign, one)
     # OpenM++'s attributes, enumerations and Time give the new value even for x++.
-    wrapper = (
-        target.type.kind in ("level", "time") or (target.place or places.OBJECT).kind == "attribute"
-    )
+    wrapper = target.type.kind in ("level", "time") or target.is_attribute
     if operator.position == node.position or wrapper:
         return updated
     earlier = convert(arithmetic.binary("-" if sign == "+" else "+", updated, one), target.type)

@@ -47,7 +47,7 @@ _NATIVES = natives(
         "double PieceLinearLookup(double, double*, double*, int)": "piece_linear({all})",
         "double PieceLinearLookup(double, double*, int)": "piece_linear({0}, {1}, None, {2})",
         "int date_to_day|LeaplessCalendarToDay(int, int, int)": "date_to_day({all})",
-        "double date_to_time|LeaplessCalendarToTime(int, int, int)": "day_to_time(date_to_day({all}))",
+        "double date_to_time|LeaplessCalendarToTime(int, int, int)": "date_to_time({all})",
         "void day_to_date(int, int&, int&, int&, int&)": "day_to_date({all})",
         "void LeaplessDayToCalendar(int, int*, int*, int*, int*)": "day_to_date({all})",
         "void time_to_date(double, int&, int&, int&, int&)": "time_to_date({all})",

@@ -1,4 +1,4 @@
-"""Making a value of a given type: by default, by copying, from a braced list or by a constructor."""
+"""Making a value of a type: by default, by copying, from a braced list or by a constructor."""
 
 from math import prod
 

@@ -34,6 +34,7 @@ _NATIVES = natives(
     }
 )
 _FIXED_TYPE = {"d": DOUBLE, "i": INT}
+_TRUNCATING_ABS = "abs drops the fraction here, as OpenM++ does on Linux. std::abs would keep it."
 _STARTS_PROGRAMS = ("system", "popen", "_popen", "fork", "execl", "execv", "execvp")
 
 
@@ -46,16 +47,21 @@ def call(
         raise RefusalError(f"{name}: a translated model cannot start programs")
     if name in _NATIVES:
         return call_native(body, name, _NATIVES[name], arguments)
+    overloaded = _sees_overloads(body, written)
+    if name == "abs" and not overloaded and len(arguments) == 1:
+        if not arguments[0].type.is_integer:
+            body.note(_TRUNCATING_ABS)
+        arguments = [convert(arguments[0], INT)]
     if name == "abs" and len(arguments) == 1 and arguments[0].type.is_integer:
         type_ = types.promoted(arguments[0].type)
         magnitude = computed(f"abs({arguments[0].code})", type_, *arguments, bounds=(0, type_.high))
         return wrapped(magnitude, type_)
     if name in ("labs", "llabs"):
-        return call(body, "abs", [convert(value, types.LONG) for value in arguments], ())
+        return call(body, "std::abs", [convert(value, types.LONG) for value in arguments], ())
     name = "fabs" if name == "abs" else name
     if name in MATH:
         in_single = all(v.type.is_number and types.promoted(v.type) == FLOAT for v in arguments)
-        return _mathematical(name, arguments, FLOAT if in_single else DOUBLE)
+        return _mathematical(name, arguments, FLOAT if in_single and overloaded else DOUBLE)
     if name.removesuffix("f") in MATH:
         return _mathematical(name[:-1], [convert(value, FLOAT) for value in arguments], FLOAT)
     if name in ("min", "max", "clamp"):
@@ -65,6 +71,20 @@ def call(
     if name in _OTHERS and len(arguments) == _OTHERS[name][0]:
         return _OTHERS[name][1](body, *arguments)
     return None
+
+
+def _sees_overloads(body: Body, name: str) -> bool:
+    """Without std::, g++ finds only C's functions: abs of an int, and sqrt of a double."""
+    headers = {"math.h", "stdlib.h"} if name == "abs" else {"math.h"}
+    position = body.function.node.position if body.function.node else -1
+    return (
+        name.removeprefix("::").startswith("std::")
+        or not headers.isdisjoint(body.program.standard_headers)
+        or any(
+            used in ("", name) and (body.scope[: len(scope)] == scope if scope else at < position)
+            for used, scope, at in body.program.from_std
+        )
+    )
 
 
 def _mathematical(name: str, arguments: list[Value], type_: Type) -> Value:
@@ -106,7 +126,7 @@ def _extreme(name: str, arguments: list[Value], type_: Type | None) -> Value:
 
 def _attribute_name(value: Value) -> str:
     """Each attribute is a C++ type of its own."""
-    return value.place.slot if value.place and value.place.kind != "member" else ""
+    return value.place.slot if value.place and value.is_attribute else ""
 
 
 def _swap(body: Body, first: Value, second: Value) -> Value:

@@ -66,6 +66,10 @@ class Program:
         self.prototypes: dict[str, list[Node]] = {}
         self.static_members: set[str] = set()
         self.used_namespaces: list[str] = []
+        # Each `using std::name`, where "" is the whole namespace, with its scope and position.
+        self.from_std: list[tuple[str, Scope, int]] = []
+        self.standard_headers: set[str] = set()
+        self.notes: list[str] = []
         self.aliases: dict[str, str] = {}
         self.member_types: dict[tuple[str, str], Type] = {}
         self.reached: list[Function] = []

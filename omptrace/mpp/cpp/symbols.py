@@ -69,8 +69,10 @@ def collect(program: Program, node: Node, scope: Scope) -> None:
         case "namespace_alias_definition":
             program.aliases[node["name"].text] = node.children[-1].text
         case "using_declaration":
-            name = node.children[-1].text
-            used = name if "namespace" in node.words else name.rpartition("::")[0]
+            used = node.children[-1].text
+            if used.partition("::")[0] == "std":
+                program.from_std.append((used.partition("::")[2], scope, node.position))
+            used = used if "namespace" in node.words else used.rpartition("::")[0]
             program.used_namespaces.append(program.plain(used))
         case "struct_specifier" | "class_specifier" | "enum_specifier":
             collect_type(program, node, scope)

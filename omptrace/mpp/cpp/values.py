@@ -46,6 +46,10 @@ class Value:
             return self.bounds
         return (self.type.low, self.type.high) if self.type.is_integer else (-math.inf, math.inf)
 
+    @property
+    def is_attribute(self) -> bool:
+        return bool(self.place and self.place.slot and self.place.kind != "member")
+
     def within(self, low: float, high: float) -> bool:
         return low <= self.limits[0] and self.limits[1] <= high
 

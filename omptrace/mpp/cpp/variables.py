@@ -48,11 +48,11 @@ def first_value(body: Body, declaration: Node, declarator: Node) -> tuple[Type, 
 
 
 def _constant(declaration: Node, type_: Type, value: Value) -> Value | None:
-    if value.constant is not None and {"const", "constexpr"} & declaration.words:
-        # In `const char *text`, it is not the variable that is constant.
-        if type_.kind != "reference" and declaration["type"].text != "char":
-            return retyped(value, type_)
-    return None
+    if value.constant is None or not {"const", "constexpr"} & declaration.words:
+        return None
+    # In `const char *text`, it is not the variable that is constant.
+    is_text = type_.kind == "string" and declaration["type"].text == "char"
+    return None if is_text or type_.kind == "reference" else retyped(value, type_)
 
 
 def declare(body: Body, declaration: Node) -> None:

@@ -70,7 +70,7 @@ def _read_member(reader: Reader, model: Declarations, entity: EntityKind) -> Non
 
 
 def read_link(reader: Reader, model: Declarations) -> None:
-    ends = []
+    ends: list[tuple[Token, Token, str]] = []
     while not ends or (reader.peek() != ";" and len(ends) < 2):
         owner = reader.name()
         reader.expect(".")

@@ -18,27 +18,11 @@ LARGEST_RANGE = 10_000_000
 DEEPEST_BRACKETS = 100
 _NUMERIC_TYPES = ("time", "real", "counter", "big_counter", "integer", "index")
 # These shape the output database and the user interface only.
-_IGNORED = frozenset(
-    [
-        "attribute_group",
-        "dependency",
-        "derived_table",
-        "user_table",
-        "hide",
-        "show",
-        "import",
-        "pull",
-        "string",
-        "parameter_group",
-        "model_generated_parameter_group",
-        "parameters_suppress",
-        "parameters_retain",
-        "parameters_to_tables",
-        "table_group",
-        "tables_suppress",
-        "tables_retain",
-    ]
-)
+_IGNORED = frozenset([
+    "attribute_group", "dependency", "derived_table", "user_table", "hide", "show", "import",
+    "pull", "string", "parameter_group", "model_generated_parameter_group", "parameters_suppress",
+    "parameters_retain", "parameters_to_tables", "table_group", "tables_suppress", "tables_retain",
+])  # fmt: skip
 
 
 def read_declarations(tokens: list[Token], model: Declarations, problems: Problems) -> list[Token]:

@@ -5,30 +5,10 @@ from math import prod
 
 from omptrace.mpp.source.tokens import Labels, Token
 
-NUMERIC_TYPES = frozenset(
-    [
-        "bool",
-        "char",
-        "schar",
-        "uchar",
-        "short",
-        "ushort",
-        "int",
-        "uint",
-        "long",
-        "ulong",
-        "llong",
-        "ullong",
-        "float",
-        "double",
-        "ldouble",
-        "Time",
-        "real",
-        "integer",
-        "counter",
-        "big_counter",
-    ]
-)
+NUMERIC_TYPES = frozenset([
+    "bool", "char", "schar", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "llong",
+    "ullong", "float", "double", "ldouble", "Time", "real", "integer", "counter", "big_counter",
+])  # fmt: skip
 
 
 @dataclass

@@ -30,11 +30,11 @@ class Files:
             candidates = [path, self.model / path]
             candidates.append(Path(os.path.normpath(self.model / "ompp" / "bin" / path)))
         for candidate in candidates:
-            if os.path.isfile(candidate):
-                try:
+            try:
+                if candidate.is_file():
                     return self._kept(candidate.open(encoding="utf-8-sig", errors="replace"))
-                except OSError as error:
-                    fail(f"The model cannot read {candidate}: {error.strerror}.")
+            except OSError as error:
+                fail(f"The model cannot read {candidate}: {error.strerror}.")
         return None
 
     def write(self, name: str, *, append: bool = False) -> TextIO:

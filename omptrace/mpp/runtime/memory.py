@@ -191,16 +191,23 @@ def reverse(first: Pointer, last: Pointer) -> None:
     first[0][_span(first, last)] = between(first, last)[::-1]
 
 
-def sort(first: Pointer, last: Pointer, less: Order | None = None, *, stable: bool = True) -> None:
+def stable_sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
     key = cmp_to_key(lambda a, b: -1 if less(a, b) else 0) if less else None
-    items = sorted(between(first, last), key=key)
-    unsettled = less and not stable and len(items) > _INSERTION_SORTED
-    if less and unsettled and any(a != b and not less(a, b) for a, b in pairwise(items)):
+    first[0][_span(first, last)] = sorted(between(first, last), key=key)
+
+
+def sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
+    stable_sort(first, last, less)
+    items = between(first, last)
+    if (
+        less
+        and len(items) > _INSERTION_SORTED
+        and any(a != b and not less(a, b) for a, b in pairwise(items))
+    ):
         fail(
             "std::sort was given different items that tie. Their order depends on the C++ "
             "library: break the tie, or use std::stable_sort."
         )
-    first[0][_span(first, last)] = items
 
 
 def find_if(first: Pointer, last: Pointer, test: Callable[[Any], bool]) -> Pointer:

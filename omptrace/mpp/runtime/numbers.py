@@ -74,27 +74,13 @@ def _not_a_number(*arguments: float) -> float:
     return nan
 
 
+_PLAIN = (
+    "sqrt", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh", "asinh", "acosh", "erf",
+    "erfc", "fabs",
+)  # fmt: skip
 # Each function of <cmath>, and how many arguments it takes.
 MATH: dict[str, tuple[Callable[..., float], int]] = {
-    **{
-        name: (_total(getattr(math, name), _not_a_number), 1)
-        for name in [
-            "sqrt",
-            "cbrt",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "tanh",
-            "asinh",
-            "acosh",
-            "erf",
-            "erfc",
-            "fabs",
-        ]
-    },
+    **{name: (_total(getattr(math, name), _not_a_number), 1) for name in _PLAIN},
     **{
         name: (_total(getattr(math, name), lambda x: math.inf), 1)
         for name in ("exp", "exp2", "expm1", "cosh", "lgamma")

@@ -141,6 +141,10 @@ def time_to_day(time: float, on_boundary: Pointer | None = None) -> int:
     return 365 * int(time) + in_year
 
 
+def date_to_time(year: int, month: int, day: int) -> float:
+    return day_to_time(date_to_day(year, month, day))
+
+
 def time_to_date(time: float, *targets: Pointer) -> None:
     day_to_date(time_to_day(time), *targets)
 

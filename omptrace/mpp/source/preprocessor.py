@@ -67,6 +67,7 @@ class Preprocessor:
         self.problems = problems
         self.macros: dict[str, _Macro] = {}
         self.headers: list[Path] = []
+        self.standard_headers: set[str] = set()
         self._once: set[str] = set()
         self._depth = 0
         self._budget = MOST_EXPANDED_TOKENS
@@ -169,6 +170,7 @@ class Preprocessor:
                 return self.include(folder / name)
         # The standard library and the framework are built in. A quoted name with no suffix,
         # or of a C header, is the standard library too.
+        self.standard_headers.add(name)
         quoted = bool(words) and words[0].kind == "string"
         standard = "." not in name or name in ("math.h", "stdio.h", "stdlib.h", "assert.h")
         if quoted and not standard and not name.startswith(_FRAMEWORK_HEADERS):
