@@ -46,7 +46,11 @@ def facts(journal, columns=("op", "flags", "entity", "cause", "old", "new", "lin
         journal.texts[ref] if is_text and ref >= 0 else ref
         for ref, is_text in zip(journal["ref"].tolist(), wordy.tolist(), strict=True)
     ]
-    values = (journal[name].astype(str).tolist() for name in columns)
+    guessed = (journal["op"] == Op.ENTER) & (journal["flags"] & Flag.INFERRED != 0)
+    shown = {name: journal[name] for name in columns} | {
+        "new": np.where(guessed, 0, journal["new"])
+    }
+    values = (column.astype(str).tolist() for column in shown.values())
     return list(zip([names[m] for m in journal["member"].tolist()], refs, *values, strict=True))
 
 

@@ -45,9 +45,8 @@ def test_a_trace_has_the_steps_and_cases_of_its_run(trace_of, example, style):
     )
     first = 1 if style == "modgen" else 2
     assert lines_kept(journal) == set(range(first, len(path.read_bytes().splitlines()) + 1))
-    if (example, style) != ("hazards", "modgen"):  # Three of its events share a time function.
-        with small_blocks():
-            assert facts(read(path)) == facts(journal)
+    with small_blocks():
+        assert facts(read(path)) == facts(journal)
 
 
 @pytest.mark.parametrize("style", ["csv", "readable"])

@@ -161,7 +161,9 @@ class Assembler:
         time, times = rows["time"][row], rows["time"][events.row]
         current = last_before(events.row, row, times, clock if clock > -inf else inf)
         during = np.minimum(current, first_from(events.row, row, times, inf))
-        during[np.isinf(during)] = 0.0
+        if np.isinf(during).any():  # No event yet, so go by the earliest that is due.
+            due = rows["new"][where(rows["op"], Op.SCHEDULE)]
+            during[np.isinf(during)] = np.nan_to_num(due.min(initial=inf), posinf=0, neginf=0)
         draft.add(
             Op.ENTER,
             place(at, np.where(early, Slot.FIRST_SIGHT, Slot.ENTER)),

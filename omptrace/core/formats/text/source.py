@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from omptrace.core.errors import InputError
 
 FIRST_BLOCK = 1 << 18
-BLOCK = 1 << 23
+BLOCK = 12 << 20
 LONGEST_LINE = 1 << 24
 FOLLOW_SECONDS = 0.2
 
@@ -33,7 +33,7 @@ def read_blocks(path: Path, follow: Callable[[], bool] | None = None) -> Iterato
     except (gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}.") from error
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
 def _blocks(path: Path, file: BinaryIO, follow: Callable[[], bool] | None) -> Iterator[Block]:
@@ -42,9 +42,7 @@ def _blocks(path: Path, file: BinaryIO, follow: Callable[[], bool] | None) -> It
     unzipper = _Unzipper(file) if zipped else None
     size, rest, first, old_mac = min(FIRST_BLOCK, BLOCK), b"", True, False
     while True:
-        data = unzipper.read(size) if unzipper else file.read(size)
-        if data and not unzipper and not old_mac:
-            data += file.readline(size)
+        data = unzipper.read(size) if unzipper else _read_to_line_end(file, size)
         status = os.fstat(file.fileno())
         progress = min(file.tell() / max(status.st_size, 1), 1.0)
         if not data:
@@ -72,6 +70,15 @@ def _blocks(path: Path, file: BinaryIO, follow: Callable[[], bool] | None) -> It
         yield Block(rest + b"\n", 1.0, unfinished=True)
     elif unzipper and unzipper.cut:
         yield Block(b"\n", 1.0, unfinished=True)
+
+
+def _read_to_line_end(file: BinaryIO, size: int) -> bytes:
+    """Look ahead for the end of a line, which saves copying the block to cut it there."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size))
+    file.seek(start)
+    return file.read(size)
 
 
 class _Unzipper:
