@@ -31,21 +31,40 @@ def read_attribute(block: Block, attributes: Attributes, name: str) -> float:
     return attributes[name]
 
 
+class Numbers:
+    """The generator behind a stream."""
+
+    def __init__(self, seed: str) -> None:
+        self._random = Random(seed).random
+
+    def uniform(self) -> float:
+        return self._random() or 2.0**-54
+
+
+class Streams(dict[str, Numbers]):
+    """A run's generators by name. The race check puts a stand-in in its place during a tie."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    def __missing__(self, name: str) -> Numbers:
+        return self.setdefault(name, Numbers(f"{self._seed}/{name}"))
+
+
 class Stream:
     """Random numbers for one purpose in one block, so that no other block can shift them."""
 
     def __init__(self, block: Block, purpose: str) -> None:
         self._block = block
         self._name = f"{block.name}.{purpose}"
-        self._random: Random | None = None
+        self._member = 0
 
     def draw(self, flags: int = 0) -> float:
         block = self._block
         run = block.run
-        if self._random is None:
-            self._random = Random(f"{run.values['seed']}/{self._name}")
+        if not self._member:
             self._member = run.member(Member(Role.STREAM, "", self._name))
-        share = self._random.random() or 2.0**-54
+        share = run.streams[self._name].uniform()
         run.record(Op.DRAW, self._member, block.id, run.cause, block.site_id, nan, share, flags)
         return share
 

@@ -13,6 +13,7 @@ from random import Random
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from omptrace.blocks import whatif
+from omptrace.blocks.amounts import Streams
 from omptrace.blocks.entities import Entity
 from omptrace.blocks.events import Action, Event
 from omptrace.blocks.network import DETAILS_KEY, rebuild_blocks, topology
@@ -53,6 +54,7 @@ class BlockRun(Kernel):
         super().__init__(EXECUTION_ORDERS[values["execution_order"]], options, model.parameters)
         self.model = model
         self.lots = Random(values["execution_seed"])
+        self.streams = Streams(values["seed"])
         self.activate()
         self.blocks = rebuild_blocks(model.build)
         self.entities: dict[int, Entity] = {}
