@@ -292,6 +292,10 @@ class Controller(QObject):
             self.loaded.emit()
         if intake.ending:
             self.problem = intake.ending
+        # The end of the rows is a stop only until a what-if is recorded there.
+        overtaken = self.position == rows < len(journal) and journal["op"][rows] == Op.INTERVENE
+        if overtaken and not self.busy:
+            self._goal, self._running = lambda grown: cursor.stop_at_or_after(grown, rows), False
         self._pursue(self.grew)
         if intake.ending and not len(journal):
             self.refused.emit(intake.ending)

@@ -1,11 +1,12 @@
 """The main window: a frame into which each feature installs its panels and actions."""
 
+import gc
 import importlib
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, QSettings, Qt, Signal
+from PySide6.QtCore import QByteArray, QPoint, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QKeySequence, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QToolButton, QWidget
 
@@ -23,6 +24,12 @@ __all__ = ["MENUS", "MainWindow", "Place"]
 MENUS = ("File", "Run", "Debug", "View", "Learn", "Help")
 NARROW = 1100  # Pixels. Below it, three columns of panels cut their names short.
 _beside: set["MainWindow"] = set()  # Nothing else keeps these alive.
+
+
+def _free_journals_soon() -> None:
+    """Cycles hold on to a journal, and the application's timer rarely gets to the old ones."""
+    if not gc.isenabled():
+        QTimer.singleShot(500, gc.collect)
 
 
 class MainWindow(QMainWindow):
@@ -66,6 +73,8 @@ class MainWindow(QMainWindow):
             self._restore_layout()
         self.controller.opened.connect(self._retitle)
         self.controller.loaded.connect(self._retitle)
+        for signal in (self.controller.opened, self.closed):
+            signal.connect(_free_journals_soon)
         self._retitle()
 
     def open(self, target: str, options: RunOptions | None = None, step: int = 0) -> None:

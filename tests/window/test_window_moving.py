@@ -1,15 +1,19 @@
 """Moving the cursor with the window's commands."""
 
+import threading
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from omptrace.core.engine.options import RunOptions
+from omptrace.core.engine.options import Change, Intervention, RunOptions
 from omptrace.core.journal import Op
 from omptrace.core.replay import cursor
-from omptrace.debugger.loading import open_journal
+from omptrace.debugger.feeds import ChunkFeed
+from omptrace.debugger.loading import open_journal, start_run
 from omptrace.ui.panels.panel import Panel
 from omptrace.ui.panels.position import Readout, position_text
+from omptrace.ui.window import Place
 
 
 @pytest.fixture
@@ -119,8 +123,6 @@ def test_the_keyboard_steps(window, load, qtbot):
 
 
 def test_a_panel_redraws_once_a_step_and_only_while_seen(window, load, do, qtbot):
-    from omptrace.ui.window import Place
-
     class Counter(Panel):
         drawn = 0
 
@@ -139,3 +141,20 @@ def test_a_panel_redraws_once_a_step_and_only_while_seen(window, load, do, qtbot
     qtbot.waitUntil(lambda: panel.drawn == 1 and not panel.visibleRegion().isEmpty())
     do("Step over (event)")
     assert panel.drawn == 2
+
+
+def test_the_cursor_rests_after_a_what_if_however_the_rows_arrive(window, qtbot):
+    options = RunOptions(interventions=(Intervention(2, Change.FIRST, "Write", 5),))
+    chunks, gate = start_run("twirl", options).chunks(batch=1), threading.Event()
+
+    def slowly():
+        yield next(chunks)
+        gate.wait()
+        yield from chunks
+
+    controller = window.controller
+    controller.open_feed(ChunkFeed(slowly()), "twirl", options, step=1)
+    qtbot.waitUntil(lambda: not controller.busy)
+    gate.set()
+    qtbot.waitUntil(lambda: controller.feed is None)
+    assert controller.position == controller.journal.fire_row(2)

@@ -27,7 +27,7 @@ def position_text(journal: Journal, position: int) -> str:
     parts = []
     if journal.info.case_based or journal.case_of(row) > 1:
         parts.append(f"case {case_number(journal, row):,}")
-    between = cursor.stop_at_or_after(journal, position) == position
+    between = cursor.is_stop(journal, position)
     parts.append(f"step {step:,}" if between else f"inside step {step:,}")
     if (time := journal.time_at(row)) == -inf:
         parts.append("before the first event")
