@@ -252,6 +252,8 @@ def verdict(journal: Journal, winner: Row, comparison: Comparison, name: str = "
     if rule is None:
         unranked = winner.member_id != comparison.rival.member_id and _lacks_priority(winner)
         hint = " It has no priorities: attach the model to get them." if unranked else ""
+        if evidence.is_self_scheduling(comparison.rival) and winner.member.priority is None:
+            hint = " Self-scheduling would win a true tie, so the times probably differ."
         return f"{opening}; the trace does not show what decided.{hint}"
     ours, theirs = (rule_value(journal, row, rule) for row in (winner, comparison.rival))
     if comparison.closeness is Closeness.EQUAL_AS_PRINTED:
