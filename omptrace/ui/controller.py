@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 import psutil
-from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
+from PySide6.QtCore import QObject, Signal, SignalInstance
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
@@ -17,12 +17,12 @@ from omptrace.debugger import feeds
 from omptrace.debugger.feeds import Feed
 from omptrace.debugger.loading import locate
 from omptrace.ui.intake import Intake
+from omptrace.ui.player import Player
 
 Goal = Callable[[Journal], int | None]
 LOOKAHEAD = 256  # Steps recorded beyond the cursor, so that stepping never waits.
 REFRESH_SECONDS = 0.1  # During a long run, panels hear of new rows no more often than this,
 REFRESH_SHARE = 0.15  # and get no more than this share of the time.
-FRAMES_A_SECOND = 25
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ class Controller(QObject):
         self._running = False
         self._first_step = 0  # Where the latest opening was to go.
         self._use(Intake(None, "", RunOptions(), psutil.virtual_memory().total // 4))
-        self._player = QTimer(self)
-        self._player.timeout.connect(self._play_a_little)
-        self.set_speed(2.0)
+        self._player = Player(self)
 
     # What panels read.
 
@@ -87,6 +85,10 @@ class Controller(QObject):
     @property
     def playing(self) -> bool:
         return self._player.isActive()
+
+    @property
+    def speed(self) -> float:
+        return self._player.speed
 
     @property
     def feed(self) -> Feed | None:
@@ -201,6 +203,7 @@ class Controller(QObject):
 
     def play(self) -> None:
         self._player.start()
+        self._look_ahead()
         self.state_changed.emit()
 
     def pause(self) -> None:
@@ -220,9 +223,7 @@ class Controller(QObject):
             self.feed.stop()
 
     def set_speed(self, events_per_second: float) -> None:
-        self.speed = events_per_second
-        self._steps_per_tick = max(1, round(events_per_second / FRAMES_A_SECOND))
-        self._player.setInterval(round(1000 * self._steps_per_tick / events_per_second))
+        self._player.set_speed(events_per_second)
 
     # Selecting.
 
@@ -342,27 +343,9 @@ class Controller(QObject):
 
     def _look_ahead(self) -> None:
         # Asked for in large helpings, or each step would also redraw for one more recorded.
-        step, ahead = self.step, max(LOOKAHEAD, 16 * self._steps_per_tick)
+        step, ahead = self.step, max(LOOKAHEAD, 16 * self._player.steps_per_tick)
         if not step + ahead // 2 <= self.intake.wanted <= step + ahead:
             self.intake.want(step + ahead)
-
-    def _play_a_little(self) -> None:
-        if self.busy:
-            return
-        journal, here = self.journal, self.position
-        goal = cursor.next_stop(journal, here)
-        if goal is None:
-            self._look_ahead()
-            if not self.intake.working:
-                self.pause()
-            return
-        if self._steps_per_tick > 1:
-            last = min(self.step + self._steps_per_tick, journal.steps)
-            goal = max(goal, cursor.after_step(journal, last) or 0)
-        hit = self.breaker(here, goal)
-        self.move_to(goal if hit is None else hit)
-        if hit is not None or (goal == len(journal) and cursor.is_complete(journal)):
-            self.pause()
 
     def _announce(self, *signals: SignalInstance) -> None:
         self.revision += 1

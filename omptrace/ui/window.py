@@ -23,7 +23,7 @@ __all__ = ["MENUS", "MainWindow", "Place"]
 
 MENUS = ("File", "Run", "Debug", "View", "Learn", "Help")
 NARROW = 1100  # Pixels. Below it, three columns of panels cut their names short.
-_beside: set["MainWindow"] = set()  # Nothing else keeps these alive.
+_kept: set["MainWindow"] = set()  # Nothing else keeps these alive.
 
 
 def _free_journals_soon() -> None:
@@ -56,8 +56,8 @@ class MainWindow(QMainWindow):
         self.banner = Banner(self)
         self._remembers_layout = remembers_layout
         self._balanced = False
-        self._companions = 0  # Windows opened beside this one,
-        self._whole_geometry: QByteArray | None = None  # and where it was before them.
+        self.beside: list[MainWindow] = []  # The open windows that `open_beside` made,
+        self._whole_geometry: QByteArray | None = None  # and where this one was before them.
         self._captioned: list[QToolButton] = []
         self._icon_names: dict[QAction, str] = {}
         theme.changed.connect(self._recolour_icons)
@@ -87,13 +87,13 @@ class MainWindow(QMainWindow):
         """Open a second window. The two share the screen, this one on the left."""
         other = MainWindow(remembers_layout=False)
         other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        _beside.add(other)
-        other.destroyed.connect(lambda: _beside.discard(other))
+        _kept.add(other)
+        other.destroyed.connect(lambda: _kept.discard(other))
         other.closed.connect(self._take_back_screen)
         other.open(target, options, step)
         if self._whole_geometry is None:
             self._whole_geometry = self.saveGeometry()
-        self._companions += 1
+        self.beside.append(other)
         screen = self.screen().availableGeometry()
         title_bar = self.geometry().top() - self.frameGeometry().top()
         half = screen.adjusted(0, title_bar, -screen.width() // 2, 0)
@@ -199,8 +199,8 @@ class MainWindow(QMainWindow):
         self.closed.emit()
 
     def _take_back_screen(self) -> None:
-        self._companions -= 1
-        if not self._companions and self._whole_geometry and self.isVisible():
+        self.beside = [other for other in self.beside if other is not self.sender()]
+        if not self.beside and self._whole_geometry and self.isVisible():
             self.restoreGeometry(self._whole_geometry)
             self._whole_geometry = None
             self.docking.give_back()

@@ -135,14 +135,14 @@ def test_other_parameters_can_run_in_a_window_beside(window, ticker, load, settl
     controller = load(window, ticker(), step=4)
     dialog = edit_parameters(window)
     dialog.form.fields["gap"].editor.setText("3")
-    before = set(QApplication.topLevelWidgets())
     dialog.beside.click()
-    (other,) = (w for w in set(QApplication.topLevelWidgets()) - before if type(w) is MainWindow)
+    (other,) = window.beside
     settle(other)
     assert (now(controller), now(other.controller)) == ((4, 4.0), (4, 12.0))
     assert window.geometry().right() < other.geometry().left()
     other.close()
     assert window.width() > other.width()
+    assert window.beside == []
 
 
 def test_a_long_array_comes_back_whole(qtbot):

@@ -3,13 +3,14 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from omptrace.cli.arguments import Scenario, Settings, Ties, run_options
+from omptrace.cli.arguments import Scenario, Settings, SubValue, Ties, run_options
 from omptrace.core.errors import InputError
 from omptrace.debugger.feeds import ModelFeed
 from omptrace.debugger.loading import is_model, locate
@@ -41,6 +42,10 @@ def command(
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
+    output_folder: Annotated[
+        Path | None, typer.Option(help="For an OpenM++ model: where it may write files.")
+    ] = None,
     lesson: Annotated[str | None, typer.Option(metavar="NAME", help="Open a lesson.")] = None,
     screenshot: Annotated[
         Path | None,
@@ -54,7 +59,8 @@ def command(
     """Open the window, on the twirl example if no TARGET is given."""
     if lesson is not None and target is not None:
         raise InputError("Give a TARGET or --lesson, not both.")
-    options, pixels = run_options(settings, scenario, ties), _parse_size(size)
+    options, pixels = run_options(settings, scenario, ties, sub_value), _parse_size(size)
+    options = replace(options, output_folder=str(output_folder) if output_folder else None)
     name = FIRST_EXAMPLE if target is None else target
     name = str(locate(name)) if lesson is None else f"lesson:{lesson}"
     _choose_platform(screenshot is not None)
