@@ -1,0 +1,69 @@
+"""omptrace check: races, stale times, loops and other faults."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from omptrace.cli.arguments import Json, Scenario, Settings, TargetArgument, Ties, run_options
+from omptrace.debugger.checks import Finding, Limits, Report, run_checks
+
+_LIMITS = Limits()
+
+
+def command(
+    target: TargetArgument,
+    settings: Settings = None,
+    scenario: Scenario = None,
+    ties: Ties = "openmpp",
+    steps: Annotated[int, typer.Option(min=1, help="Check at most so many.")] = _LIMITS.steps,
+    seconds: Annotated[
+        float, typer.Option(min=1, help="Stop after about so long, and say what is left.")
+    ] = _LIMITS.seconds,
+    as_json: Json = False,
+) -> None:
+    """Look for races, near ties, stale times, loops, broken rules and runs that do not repeat."""
+    report, showing = Report(), sys.stderr.isatty()
+    try:
+        for news in run_checks(
+            target, run_options(settings, scenario, ties), Limits(steps, seconds)
+        ):
+            if isinstance(news, Report):
+                report = news
+            elif showing:
+                print(f"\r{news.doing:70}", end="", file=sys.stderr)
+    except KeyboardInterrupt:
+        report.error = "The check was interrupted before its end."
+    if showing:
+        print(f"\r{'':70}\r", end="", file=sys.stderr)
+    if as_json:
+        result = vars(report) | {"findings": [finding.as_json() for finding in report.findings]}
+        print(json.dumps(result | {"error": report.error or None}))
+    else:
+        same_run = [target, *(part for each in settings or () for part in ("--set", each))]
+        same_run += ["--scenario", str(scenario)] * bool(scenario)
+        same_run += ["--ties", ties] * (ties != "openmpp")
+        for finding in report.findings:
+            print(*_lines(finding, same_run), sep="\n", end="\n\n")
+        if report.error:
+            print(f"Error: {report.error}")
+        for gap in report.gaps:
+            print(f"Note: {gap}")
+        print(report.summary())
+    if not report.clean:
+        raise typer.Exit(1)
+
+
+def _lines(finding: Finding, same_run: list[str]) -> list[str]:
+    site = finding.site
+    place = f"{Path(site.file).name}:{site.line}: " if site else ""
+    lines = [f"{place}{finding.kind} at step {finding.step:,}", f"  {finding.message}"]
+    lines += (f"  - {detail}" for detail in finding.details)
+    if 0 < len(finding.what_if) <= 8:
+        swaps = (part for w in finding.what_if for part in ("--first", f"{w.entity}.{w.name}"))
+        words = ["omptrace", "whatif", *same_run, "--step", str(finding.step), *swaps]
+        lines.append(f"  See it: {shlex.join(words)}")
+    return lines

@@ -1,0 +1,63 @@
+"""omptrace diff: where two runs or traces first differ."""
+
+from typing import Annotated
+
+import typer
+
+from omptrace.cli.arguments import Json, Scenario, Ties, model_prints_aside, run_options
+from omptrace.cli.comparison import Entities, Steps, show
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal
+from omptrace.debugger.compare import diff
+from omptrace.debugger.loading import is_model, open_journal
+from omptrace.debugger.sources import MOST_STEPS
+from omptrace.debugger.whatif import with_ties
+
+Texts = list[str] | None
+_PAIR = "NAME=VALUE"
+
+
+def command(
+    a: Annotated[str, typer.Argument(metavar="A", help="A model or a trace file.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another, or the same model again.")],
+    settings: Annotated[
+        Texts, typer.Option("--set", metavar=_PAIR, help="Set a parameter in each model.")
+    ] = None,
+    set_a: Annotated[Texts, typer.Option(metavar=_PAIR, help="Set one in A only.")] = None,
+    set_b: Annotated[Texts, typer.Option(metavar=_PAIR, help="Set one in B only.")] = None,
+    scenario: Scenario = None,
+    ties: Ties = "openmpp",
+    ties_b: Annotated[
+        str | None, typer.Option(metavar="POLICY[:SEED]", help="Another tie policy for B only.")
+    ] = None,
+    shared_only: Annotated[
+        bool,
+        typer.Option("--shared-only", help="Skip entities and events that one side never shows."),
+    ] = False,
+    entities: Entities = 3,
+    steps: Steps = MOST_STEPS,
+    as_json: Json = False,
+) -> None:
+    """Show the first divergence of two runs or traces, and the entities that differ."""
+    targets, own = (a, b), (set_a or [], set_b or [])
+    options = [run_options([*(settings or ()), *each], scenario, ties) for each in own]
+    if ties_b:
+        options[1] = with_ties(options[1], ties_b)
+    models = [is_model(target) for target in targets]
+    for target, model, given in zip(targets, models, (set_a, set_b or ties_b), strict=True):
+        if not model and (given or (not any(models) and options[0] != RunOptions())):
+            raise InputError(f"{target} is a trace, so it has no parameters or ties to set.")
+    journals: dict[int, Journal] = {}
+    with model_prints_aside():
+        for side in sorted((0, 1), key=models.__getitem__):  # A trace says how far to run.
+            if not models[side]:
+                journals[side] = open_journal(targets[side])
+                steps = max(steps, journals[side].steps + 1)
+            else:
+                journals[side] = open_journal(targets[side], options[side], steps)
+    comparison = diff(journals[0], journals[1], shared_only=shared_only)
+    titles = [" ".join([a, *own[0]]), " ".join([b, *own[1], *[f"ties={ties_b}"] * bool(ties_b)])]
+    show(comparison, (titles[0], titles[1]), entities, as_json)
+    if not comparison.same:
+        raise typer.Exit(1)

@@ -1,0 +1,91 @@
+"""omptrace why: causes, consequences, and why an event did not fire."""
+
+import json
+from dataclasses import replace
+from typing import Annotated, Any
+
+import typer
+
+from omptrace.cli.arguments import (
+    Json,
+    Scenario,
+    Settings,
+    TargetArgument,
+    Ties,
+    model_prints_aside,
+    run_options,
+)
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal, Status
+from omptrace.debugger.attach import declared_members, read_attached
+from omptrace.debugger.loading import is_model, locate
+from omptrace.debugger.sources import MOST_STEPS, journal_of
+from omptrace.debugger.why import DEPTH, Answer, consequences, why, why_not
+
+Subject = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[ENTITY.NAME]",
+        help="An attribute or an event, such as 2.twirls. By default, the event of --step.",
+    ),
+]
+
+
+def command(
+    target: TargetArgument,
+    subject: Subject = None,
+    step: Annotated[
+        int | None, typer.Option(min=0, help="As things are after this step. By default, the end.")
+    ] = None,
+    forward: Annotated[bool, typer.Option("--forward", help="Show the consequences.")] = False,
+    absent: Annotated[bool, typer.Option("--not", help="Say why the event did not fire.")] = False,
+    time: Annotated[float | None, typer.Option(help="With --not: why not at this time.")] = None,
+    depth: Annotated[int, typer.Option(min=1, max=500, help="How many links to follow.")] = DEPTH,
+    attach: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For a trace: its model or EventDependencies.csv."),
+    ] = None,
+    settings: Settings = None,
+    scenario: Scenario = None,
+    ties: Ties = "openmpp",
+    as_json: Json = False,
+) -> None:
+    """Walk back from a value or a time to its causes, or forward to its consequences."""
+    if absent and (forward or not subject):
+        raise InputError("--not takes an event, such as 2.Twirl, and does not go with --forward.")
+    if time is not None and not absent:
+        raise InputError("--time goes with --not. To pick a moment for the others, use --step.")
+    if attach and is_model(target):
+        raise InputError(f"--attach is for trace files, and {target} is a model.")
+    options = replace(run_options(settings, scenario, ties), watch_reads=True)
+    steps = MOST_STEPS if step is None else step + (100_000 if forward else 1)
+    with model_prints_aside():
+        if attach:
+            journal = Journal(
+                read_attached(locate(target), attach, declared_members(attach, options))
+            )
+        else:
+            journal = journal_of(target, options, steps)
+    if absent and subject:
+        answer = why_not(journal, subject, step=step, time=time, depth=depth)
+    else:
+        answer = (consequences if forward else why)(journal, subject, step=step, depth=depth)
+    notes = list(journal.info.notes)
+    if step is None and journal.status is Status.RUNNING:
+        notes.append(f"The run had not ended: this is how things are after step {journal.steps:,}.")
+    if as_json:
+        print(json.dumps(_as_json(answer) | {"notes": notes}))
+    else:
+        print(answer, *(f"Note: {note}" for note in notes), sep="\n")
+
+
+def _as_json(answer: Answer) -> dict[str, Any]:
+    lines = [
+        {name: value for name, value in line._asdict().items() if name != "site"}
+        | (line.site._asdict() if line.site else {"file": None, "line": None})
+        for line in answer.lines
+    ]
+    result: dict[str, Any] = {"lines": lines, "ending": answer.ending}
+    if verdict := answer.verdict:
+        result |= {"fate": verdict.fate, "sentence": verdict.sentence, "basis": verdict.basis}
+    return result

@@ -1,0 +1,219 @@
+"""Why a row happened, and what came of it."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from omptrace.core.journal import NO_ROW, Fact, Flag, Journal, Op, Role, Row
+from omptrace.core.journal.schema import Column
+from omptrace.core.replay import cursor
+from omptrace.core.replay.entities import history
+from omptrace.core.replay.tiebreak import Basis
+
+_WRITES = (Op.CHANGE, Op.ADD, Op.REMOVE)
+_VALUES = (Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
+MOST_DRAWS = 20
+
+
+class Relation(StrEnum):
+    """How a row bears on the one that is being explained."""
+
+    DUE = "was due by"
+    DIRTIED = "recalculated after"
+    FIRED = "recalculated after it fired"
+    ENTERED = "calculated at entry"
+    SCHEDULED = "scheduled by"
+    MADE = "made by"
+    FOLLOWS = "follows from"
+    CANCELLED = "cancelled by"
+    INPUT = "input"
+    HIDDEN_INPUT = "input that is no dependency"
+    STALE = "changed since, with no recalculation"
+    DRAW = "drew"
+    EARLIER_DRAW = "after drawing"
+    USED = "used for"
+    LEADS = "leads to"
+    RECALCULATES = "recalculates"
+    FIRES = "fires"
+    REPLACED = "replaced by"
+
+
+class Link(NamedTuple):
+    row: int
+    relation: Relation
+    basis: Basis = Basis.RECORDED
+
+
+def cause_of(journal: Journal, number: int) -> Link | None:
+    """The one row that set a row off. DIRTY rows are passed over, for the change behind them."""
+    row = journal.row(number)
+    basis = Basis.RECORDED if journal.info.origin == "run" else Basis.INFERRED
+    if row.op is Op.FIRE:
+        return Link(row.ref, Relation.DUE, basis) if row.ref != NO_ROW else None
+    if row.flags & Flag.CALCULATING and row.op is not Op.AGE:
+        if (calculation := _calculation_after(journal, number)) is not None:
+            return Link(calculation, Relation.USED)
+    if row.cause == NO_ROW:
+        return None
+    cause = journal.row(row.cause)
+    if cause.op is Op.DIRTY:
+        return Link(cause.cause, Relation.DIRTIED, basis) if cause.cause != NO_ROW else None
+    if row.op is Op.CANCEL:
+        return Link(cause.number, Relation.CANCELLED, basis)
+    if row.op is not Op.SCHEDULE:
+        made = cause.op in (Op.FIRE, Op.OPERATION, Op.CASE, Op.INTERVENE)
+        return Link(cause.number, Relation.MADE if made else Relation.FOLLOWS, basis)
+    if row.member.phase:
+        return Link(cause.number, Relation.SCHEDULED)
+    if cause.op is Op.ENTER:
+        return Link(cause.number, Relation.ENTERED, basis)
+    if cause.op is Op.FIRE and (cause.entity, cause.member_id) == (row.entity, row.member_id):
+        return Link(cause.number, Relation.FIRED, basis)
+    return Link(cause.number, Relation.DIRTIED, basis)
+
+
+def chain(journal: Journal, number: int) -> Iterator[Link]:
+    """Back from a row, cause by cause, as far as the journal knows."""
+    while link := cause_of(journal, number):
+        if link.row >= number and link.relation is not Relation.USED:
+            return
+        yield link
+        number = link.row
+
+
+def factors(journal: Journal, number: int) -> list[Link]:
+    """What went into a row besides its cause: other changes, inputs and draws."""
+    row = journal.row(number)
+    if row.op is Op.SCHEDULE:
+        return _factors_of_time(journal, row)
+    if row.op not in (*_WRITES, Op.ENTER, Op.EXIT) or row.cause == NO_ROW:
+        return []
+    between = np.arange(row.cause, number)
+    drawn = _where(journal, between, Op.DRAW)
+    drawn = drawn[journal["cause"][drawn] == row.cause][-MOST_DRAWS:]
+    inputs = (each for each in inputs_of(journal, number) if each != row.cause)
+    return [
+        *(Link(each, Relation.INPUT) for each in inputs),
+        *(Link(each, Relation.EARLIER_DRAW) for each in drawn.tolist()),
+    ]
+
+
+def inputs_of(journal: Journal, number: int) -> list[int]:
+    """The rows that gave their values to what an event or a maintained attribute depends on."""
+    row = journal.row(number)
+    if row.member.hidden and row.op is Op.SCHEDULE:
+        latest = history(journal, row.entity).state(number)
+        timers = (r for m, r in latest.items() if journal.members[m].role is Role.TIMER)
+        return [each for each in timers if journal["new"][each] == row.new]
+    found = []
+    for path in row.member.depends:
+        near, _, far = path.partition("->")
+        source = value_row(journal, row.entity, near, number)
+        if far and source is not None:
+            other = journal["new"].item(source)
+            source = value_row(journal, int(other), far, number) if other > 0 else None
+        found.append(source)
+    return list(dict.fromkeys(each for each in found if each is not None))
+
+
+def value_row(journal: Journal, entity: int, name: str, position: int) -> int | None:
+    """The row that gave an attribute or link the value that it has at a position."""
+    for member, row in history(journal, entity).state(position).items():
+        if journal.members[member].name == name and journal.members[member].role in _VALUES:
+            return row
+    return None
+
+
+def effects(journal: Journal, number: int) -> list[Link]:
+    """What a row led to directly."""
+    row = journal.row(number)
+    basis = Basis.RECORDED if journal.info.origin == "run" else Basis.INFERRED
+    if row.flags & Flag.CALCULATING and row.op is not Op.AGE:
+        calculation = _calculation_after(journal, number)
+        return [] if calculation is None else [Link(calculation, Relation.USED)]
+    rest = np.arange(number + 1, cursor.stop_at_or_after(journal, number + 1))
+    own = rest[journal["cause"][rest] == number]
+    own = own[journal["flags"][own] & Flag.CALCULATING.value == 0]
+    op = journal["op"][own]
+    quiet = np.isin(op, (Op.DIRTY.value, Op.INITIAL.value, Op.MEMORY.value))
+    quiet |= (op == Op.CANCEL.value) & (journal["old"][own] == np.inf)
+    links = [Link(each, Relation.LEADS, basis) for each in own[~quiet].tolist()]
+    # Dirtied by several changes, an event is still calculated once.
+    calculations = _where(journal, rest, Op.SCHEDULE)
+    dirtied = np.isin(_events(journal, calculations), _events(journal, own[op == Op.DIRTY.value]))
+    links += (Link(each, Relation.RECALCULATES, basis) for each in calculations[dirtied].tolist())
+    if row.op is Op.SCHEDULE and (end := journal.until.item(number)) < len(journal):
+        if journal.row(end).op is Op.FIRE:
+            links.append(Link(end, Relation.FIRES, basis))
+        elif row.new < np.inf:
+            links.append(Link(end, Relation.REPLACED, basis))
+    return links
+
+
+def unknown_cause(journal: Journal, number: int) -> str:
+    """Why the chain ends at a row; empty if that is truly where it began."""
+    if journal.info.origin == "run" or journal.row(number).op is Op.CASE:
+        return ""
+    if journal.row(number).op is Op.FIRE:
+        return "The trace has no queued row for this event, so what made it due is unknown."
+    if Fact.CAUSES not in journal.info.knows:
+        return "The trace does not show what caused this. Attaching its model may."
+    return "The trace does not show what caused this."
+
+
+def _factors_of_time(journal: Journal, row: Row) -> list[Link]:
+    basis = Basis.RECORDED if journal.info.origin == "run" else Basis.INFERRED
+    start = row.number
+    while start and journal["flags"].item(start - 1) & Flag.CALCULATING:
+        start -= 1
+    inside = np.arange(start, row.number)
+    step = np.arange(cursor.previous_stop(journal, row.number + 1), start)
+    dirt = _where(journal, step, Op.DIRTY)
+    dirt = dirt[_events(journal, dirt) == _events(journal, np.array([row.number]))]
+    changes = journal["cause"][dirt[dirt != row.cause]].tolist()
+    links = [Link(each, Relation.DIRTIED, basis) for each in dict.fromkeys(changes) if each >= 0]
+    links += (Link(each, Relation.INPUT, basis) for each in inputs_of(journal, row.number))
+    if not row.member.depends and Fact.CAUSES not in journal.info.knows:
+        links += _changes_before(journal, row, step)
+    for read in map(journal.row, _where(journal, inside, Op.READ)):
+        changes = history(journal, read.entity).changes(read.member_id)
+        place = int(changes.searchsorted(read.number))
+        links += (Link(int(each), Relation.HIDDEN_INPUT) for each in changes[:place][-1:])
+        for change in changes[place : place + 1].tolist():
+            if cursor.stop_at_or_after(journal, change) <= journal.until[row.number]:
+                links.append(Link(change, Relation.STALE))
+    links += (Link(each, Relation.DRAW) for each in _where(journal, inside, Op.DRAW).tolist())
+    return list(dict.fromkeys(links))
+
+
+def _changes_before(journal: Journal, row: Row, step: Column) -> list[Link]:
+    """Without dependencies: the changes of the step in the entity and in those it links to."""
+    past, near = history(journal, row.entity), [row.entity]
+    for member in past.latest(row.number):
+        if journal.members[member].role is Role.LINK:
+            near += past.linked(member, row.number)
+    writes = step[np.isin(journal["op"][step], _WRITES) & np.isin(journal["entity"][step], near)]
+    rows = (each for each in map(journal.row, writes) if not each.member.time_like)
+    return [
+        Link(each.number, Relation.DIRTIED, Basis.UNKNOWN)
+        for each in rows
+        if not each.member.hidden
+    ]
+
+
+def _calculation_after(journal: Journal, number: int) -> int | None:
+    while number < len(journal) and journal["flags"].item(number) & Flag.CALCULATING:
+        number += 1
+    return number if number < len(journal) and journal.row(number).op is Op.SCHEDULE else None
+
+
+def _where(journal: Journal, rows: Column, op: Op) -> Column:
+    found: Column = rows[journal["op"][rows] == op.value]
+    return found
+
+
+def _events(journal: Journal, rows: Column) -> Column:
+    events: Column = journal["entity"][rows].astype("i8") << 16 | journal["member"][rows]
+    return events

@@ -1,0 +1,85 @@
+"""The checks in order. This runs in a process of its own, and reports as it goes."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError, RefusedTimeFunction
+from omptrace.core.journal import Journal, Op, Status
+from omptrace.debugger.checks import faults
+from omptrace.debugger.checks.findings import Limits, Progress, Report
+from omptrace.debugger.checks.near_ties import near_ties
+from omptrace.debugger.checks.races import find_races
+from omptrace.debugger.checks.repeating import repeat
+from omptrace.debugger.checks.stale_times import stale_times
+from omptrace.debugger.checks.watchdog import Watchdog
+from omptrace.debugger.loading import open_journal
+
+RECORDING_SHARE = 1 / 6  # Of the time allowed; the rest is for running the same steps again.
+LONGEST_BURST = 100_000  # Steps that a loop is given to end by itself, once it is suspected.
+
+
+def examine_model(target: str, options: RunOptions, limits: Limits) -> Iterator[Report | Progress]:
+    began, report = time.monotonic(), Report()
+    deadline = began + limits.seconds
+    watchdog = Watchdog(target, limits.patience)
+    yield Progress("Loading the model", 0.0)
+    try:
+        run = watchdog.start(replace(options, watch_reads=True))
+    except RefusedTimeFunction as refusal:
+        yield Report([faults.refused(refusal)], gaps=["The model was refused, so it was not run."])
+        return
+    except KeyboardInterrupt as stop:
+        yield Report(error=f"While loading: {stop}")
+        return
+
+    journal, last_step = Journal(), limits.steps
+    pause = time.monotonic() + limits.seconds * RECORDING_SHARE
+    while True:
+        for chunk in watchdog.chunks(run, last_step - run.steps, pause):
+            journal.append(chunk)
+            done = max(chunk.progress or 0, run.steps / limits.steps)
+            yield Progress(f"Running: {run.steps:,} steps", done / 4)
+        if run.status is not Status.LOOP:
+            break
+        looped = journal.step_of(faults.open_loop(journal) or len(journal))
+        if run.steps >= min(looped + LONGEST_BURST, last_step) or time.monotonic() > pause:
+            break
+    del run
+    report.steps = journal.steps
+    if journal.status is Status.RUNNING and faults.open_loop(journal) is None:
+        report.gaps.append(
+            f"The run had not ended after {journal.steps:,} steps, and the rest was not checked. "
+            "Raise --steps or --seconds to check more."
+        )
+    _read_journal(journal, report)
+    yield report
+
+    steady = yield from repeat(target, options, limits, journal, report, deadline)
+    yield report
+    yield from find_races(watchdog, options, journal, steady, report, deadline)
+    yield report
+
+
+def examine_trace(target: str, options: RunOptions, limits: Limits) -> Iterator[Report | Progress]:
+    if options.tie_policy != RunOptions.tie_policy:
+        raise InputError(f"{target} is a trace, so its ties are settled.")
+    yield Progress("Reading the trace", 0.0)
+    journal = open_journal(target, options, limits.steps)
+    report = Report(steps=journal.steps, gaps=list(journal.info.notes))
+    report.gaps.append(
+        "A trace cannot be run again, so races, stale times and reproducibility were not "
+        "checked. Check the model for those."
+    )
+    if journal.steps >= limits.steps:
+        report.gaps.append(f"Only the first {journal.steps:,} steps were read.")
+    _read_journal(journal, report)
+    yield report
+
+
+def _read_journal(journal: Journal, report: Report) -> None:
+    report.findings += [*faults.faults(journal), *near_ties(journal), *stale_times(journal)]
+    errors = journal.rows_of(Op.ERROR)
+    if len(errors) and not any(finding.kind in faults.KINDS for finding in report.findings):
+        report.error = journal.text(journal.row(errors[-1]))

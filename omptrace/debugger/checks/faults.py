@@ -1,0 +1,116 @@
+"""The findings that end a run: broken rules and zero-time loops."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from omptrace.core.errors import Fault, RefusedTimeFunction
+from omptrace.core.journal import Journal, Op, Site, Status
+from omptrace.core.journal.values import format_time
+from omptrace.core.replay import cursor
+from omptrace.core.replay.calendar import current_rows
+from omptrace.core.replay.causes import inputs_of
+from omptrace.core.replay.describe import describe, event_in_entity, site_of
+from omptrace.debugger.checks.findings import Finding, Kind
+
+_KIND_OF = {
+    Fault.PAST_TIME: Kind.PAST_TIME,
+    Fault.SIDE_EFFECT: Kind.SIDE_EFFECT,
+    Fault.TIME_LIKE: Kind.TIME_LIKE,
+}
+KINDS = (*_KIND_OF.values(), Kind.ZERO_TIME_LOOP)
+REPEATS_IN_A_TRACE = 1000  # OpenM++'s default line limit cuts a loop off after a few thousand.
+
+
+def refused(refusal: RefusedTimeFunction) -> Finding:
+    """A model that was refused when it loaded. The message begins with the place."""
+    kind = _KIND_OF[refusal.fault]
+    if place := re.match(r"(.+?):(\d+): (.*)", str(refusal), re.DOTALL):
+        return Finding(kind, 0, place[3][:1].upper() + place[3][1:], Site(place[1], int(place[2])))
+    return Finding(kind, 0, str(refusal))
+
+
+def open_loop(journal: Journal) -> int | None:
+    """The first LOOP row of the last instant. A burst after which the clock moved was no loop."""
+    if not journal.steps or journal.status is Status.FINISHED:
+        return None
+    start = journal.fire_row(cursor.instant_of(journal, journal.steps)[0])
+    loops = journal.rows_of(Op.LOOP)[journal.count_before(Op.LOOP, start) :]
+    return int(loops[0]) if len(loops) else None
+
+
+def faults(journal: Journal) -> Iterator[Finding]:
+    if journal.info.origin != "run":
+        yield from _loop_in_file(journal)
+        yield from _past_time_in_file(journal)
+    elif (loop := open_loop(journal)) is not None:
+        yield _loop(journal, loop, journal.text(journal.row(loop)))
+    for row in map(journal.row, journal.rows_of(Op.ERROR)):
+        if kind := _KIND_OF.get(Fault(int(row.new))):
+            step, site = journal.step_of(row.number), site_of(journal, row.number)
+            details = _inputs(journal, row.cause) if kind is Kind.PAST_TIME else ()
+            yield Finding(kind, step, journal.text(row), site, row.entity, row.member.name, details)
+
+
+def _loop(journal: Journal, number: int, message: str) -> Finding:
+    """Placed where the event first repeats, which is the step worth looking at."""
+    row = journal.row(number)
+    first, last = cursor.instant_of(journal, max(journal.step_of(number), 1))
+    fired = journal.rows_of(Op.FIRE)[first - 1 : last]
+    same = journal["member"][fired] == row.member_id
+    own = same & (journal["entity"][fired] == row.entity)
+    repeats = np.flatnonzero(own if own.sum() > 1 else same)[:2]
+    step = first + int(repeats[-1]) if len(repeats) else first
+    site = row.member.time_site or row.member.site
+    return Finding(Kind.ZERO_TIME_LOOP, step, message, site, row.entity, row.member.name)
+
+
+def _inputs(journal: Journal, number: int) -> tuple[str, ...]:
+    """Who last wrote each thing that a time was calculated from."""
+    if number < 0 or journal.row(number).op is not Op.SCHEDULE:
+        return ()
+    lines = []
+    for row in inputs_of(journal, number):
+        step = journal.step_of(row)
+        by = ""
+        if step and journal.fire_row(step) > journal.case_start(row):
+            by = f", by {describe(journal, journal.fire_row(step))} (step {step:,})"
+        lines.append(f"{describe(journal, row)}{by}")
+    return tuple(lines)
+
+
+def _loop_in_file(journal: Journal) -> Iterator[Finding]:
+    if not journal.steps:
+        return
+    first, last = cursor.instant_of(journal, journal.steps)
+    fired = journal.rows_of(Op.FIRE)[first - 1 : last]
+    keys = journal["entity"][fired].astype("i8") << 16 | journal["member"][fired]
+    _, places, counts = np.unique(keys, return_index=True, return_counts=True)
+    if counts.max() >= REPEATS_IN_A_TRACE and journal.count_before(Op.END, fired[-1]) == len(
+        journal.rows_of(Op.END)
+    ):
+        row = journal.row(fired[places[counts.argmax()]])
+        yield _loop(
+            journal,
+            row.number,
+            f"Zero-time loop: the trace ends with {event_in_entity(journal, row)} having fired "
+            f"{counts.max():,} times at time {format_time(row.new)}, as printed.",
+        )
+
+
+def _past_time_in_file(journal: Journal) -> Iterator[Finding]:
+    """OpenM++ stops when it takes such a time from the queue, so it is in the last step."""
+    if not journal.has("time") or not journal.steps:
+        return
+    rows = current_rows(journal, len(journal))
+    rows = rows[rows > journal.fire_row(journal.steps)]
+    rows = rows[journal["new"][rows] < journal["time"][rows]]
+    for row in map(journal.row, rows[:1]):
+        own = format_time(journal["time"][row.number])
+        message = (
+            f"{event_in_entity(journal, row)} is due at {format_time(row.new)}, which is in the "
+            f"past: earlier than the entity's own time {own}. The trace ends there."
+        )
+        site = site_of(journal, row.number)
+        yield Finding(Kind.PAST_TIME, journal.steps, message, site, row.entity, row.member.name)

@@ -1,0 +1,81 @@
+"""What a check reports."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from omptrace.core.engine.options import Intervention
+from omptrace.core.journal import Site
+
+
+class Kind(StrEnum):
+    ORDER_SENSITIVE = "order-sensitive"
+    NEAR_TIE = "near-tie"
+    STALE_TIME = "stale-time"
+    ZERO_TIME_LOOP = "zero-time-loop"
+    PAST_TIME = "past-time"
+    SIDE_EFFECT = "side-effect"
+    TIME_LIKE = "time-like"
+    NOT_REPRODUCIBLE = "not-reproducible"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The first occurrence of one fault. Step 0 is what precedes the first event."""
+
+    kind: Kind
+    step: int
+    message: str
+    site: Site | None = None
+    entity: int = 0
+    event: str = ""
+    details: tuple[str, ...] = ()
+    what_if: tuple[Intervention, ...] = ()  # For a race: the swap that shows it.
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "step": self.step,
+            "message": self.message,
+            "file": self.site.file if self.site else None,
+            "line": self.site.line if self.site else None,
+            "entity": self.entity or None,
+            "event": self.event or None,
+            "details": self.details,
+            "what_if": [vars(what) for what in self.what_if],
+        }
+
+
+class Limits(NamedTuple):
+    steps: int = 1_000_000
+    seconds: float = 45.0  # For the whole check.
+
+    @property
+    def patience(self) -> float:
+        """How long model code may keep from returning."""
+        return self.seconds / 3
+
+
+class Progress(NamedTuple):
+    doing: str
+    share: float
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    error: str = ""  # Why the run stopped, when that is none of the kinds.
+    gaps: list[str] = field(default_factory=list)  # What was not checked.
+    steps: int = 0
+    ties: int = 0  # Instants in which a name or an id decided, and that were replayed.
+    replays: int = 0
+
+    @property
+    def clean(self) -> bool:
+        return not self.findings and not self.error
+
+    def summary(self) -> str:
+        count = len(self.findings)
+        found = f"{count or 'No'} finding{'s' * (count != 1)}"
+        ties = f"; {self.ties:,} tied instant{'s' * (self.ties != 1)} replayed" * bool(self.ties)
+        return f"{found} in {self.steps:,} step{'s' * (self.steps != 1)}{ties}."

@@ -1,0 +1,127 @@
+"""Finds the ties whose order changes the outcome.
+
+The run is replayed once in its own order. Then one replay reverses every arbitrary tie at once:
+events that share no state leave the same outcome, however many they are, and by whatever route
+state is shared a clash shows. Only a difference costs more replays, to find the two events.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.journal import Journal
+from omptrace.core.ordering import ORDERINGS
+from omptrace.debugger.checks.findings import Progress, Report
+from omptrace.debugger.checks.races.culprits import find_culprits, is_chance
+from omptrace.debugger.checks.races.outcome import Stretch
+from omptrace.debugger.checks.races.replay import OutOfTime, Swap
+from omptrace.debugger.checks.races.ties import Order, Pair, arbitrary_ties, orders
+from omptrace.debugger.checks.races.trials import Trials
+from omptrace.debugger.checks.races.wording import race_finding
+from omptrace.debugger.checks.watchdog import Watchdog
+
+MOST_DISMISSALS = 3  # For one pair of events, before its ties are left alone.
+
+
+def find_races(
+    watchdog: Watchdog,
+    options: RunOptions,
+    journal: Journal,
+    steps: int,
+    report: Report,
+    deadline: float,
+) -> Iterator[Report | Progress]:
+    """Add the races within the first steps to the report."""
+    if ORDERINGS[journal.info.ordering].draws_lots:
+        report.gaps.append("Ties are decided at random in this run, so none was replayed.")
+        return
+    if options.interventions:
+        first = min(what.step for what in options.interventions)
+        steps = min(steps, first - 1)
+        report.gaps.append(f"Ties from the what-if at step {first:,} on were not replayed.")
+    elif steps < journal.steps:
+        report.gaps.append(f"Ties after step {steps:,} were not replayed: the run varies there.")
+    ties = arbitrary_ties(journal, steps)
+    if not ties.starts:
+        return
+    if ties.left_out:
+        report.gaps.append(
+            f"{ties.left_out:,} later tied instants were not replayed: the run has too many."
+        )
+    trials = Trials(watchdog, options, ties, deadline)
+    try:
+        yield Progress("Replaying the ties", 0.5)
+        trials.record_original()
+        report.ties = len(ties.starts)
+        for news in _search(trials, journal, report):
+            report.replays = trials.count
+            yield news
+    except OutOfTime:
+        report.gaps.append("Time ran out before every tie was replayed. Raise --seconds.")
+    report.replays = trials.count
+
+
+class _Plan:
+    """Which pairs of events are still to be swapped, and in which instants."""
+
+    def __init__(self) -> None:
+        self.settled: set[Pair] = set()
+        self.skipped: set[int] = set()
+        self.round = 0
+        self._orders: dict[tuple[tuple[str, ...], bool], list[Order]] = {}
+
+    def settle(self, pairs: set[Pair]) -> None:
+        self.settled |= pairs
+        self.round = 0
+        self._orders.clear()
+
+    def order(self, instant: Stretch) -> Order | None:
+        if instant.first in self.skipped:
+            return None
+        labels = tuple(dict.fromkeys(each.label for each in (*instant.fired, *instant.due_from)))
+        key = (labels, len(instant.due_from) > 2)
+        if key not in self._orders:
+            self._orders[key] = orders(*key, self.settled)
+        return next(iter(self._orders[key][self.round :]), None)
+
+
+def _search(trials: Trials, journal: Journal, report: Report) -> Iterator[Report | Progress]:
+    plan, reported, dismissals = _Plan(), set[Pair](), Counter[Pair]()
+    while instants := [each for each in trials.original if each.tied and plan.order(each)]:
+        share = 1 - 0.4 / (1 + trials.count / 4)
+        yield Progress(f"Replaying {len(instants):,} tied instants in another order", share)
+        swap = Swap(instants[0].first, plan.order)
+        outcome = trials.attempt(swap)
+        if outcome is None:
+            plan.round += 1
+            continue
+        yield Progress(f"Looking into a difference at step {outcome.step:,}", share)
+        if trials.attempt(replace(swap, order=None), outcome.index):
+            report.gaps.append("Ties were not replayed: the run varies even in its own order.")
+            return
+        race = find_culprits(trials, swap, outcome)
+        if race is None:
+            plan.skipped |= {each.first for each in instants if each.first <= outcome.step}
+            report.gaps.append(f"A difference at step {outcome.step:,} was traced to no one tie.")
+            continue
+        pair = frozenset((race.winner.label, race.rival.label))
+        if pair in plan.settled:  # Other events have carried one past the other.
+            plan.skipped |= {
+                each.first for each in instants if pair <= {f.label for f in each.due_from}
+            }
+            plan.skipped.add(race.instant.first)
+        elif not is_chance(trials, race):
+            reported.add(pair)
+            plan.settle({pair})
+            report.findings.append(race_finding(journal, race))
+            yield report
+        elif dismissals[pair] < MOST_DISMISSALS:
+            dismissals[pair] += 1
+            plan.skipped.add(race.instant.first)
+        else:
+            plan.settle({pair})
+            report.gaps.append(
+                f"Swapping {' and '.join(sorted(pair))} only moves random numbers about, so their "
+                f"ties after step {race.swap.step:,} were not replayed."
+            )

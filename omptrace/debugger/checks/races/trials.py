@@ -1,0 +1,95 @@
+"""The run in its own order, and attempts to get another outcome from it."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.debugger.checks.races.dealer import Levels
+from omptrace.debugger.checks.races.outcome import Difference, Stretch, divergence
+from omptrace.debugger.checks.races.replay import Replay, Swap
+from omptrace.debugger.checks.races.ties import Ties
+from omptrace.debugger.checks.watchdog import Watchdog
+
+LONGEST_STRETCH = 4096
+CLOSE_LOOKS = 300  # Stretches after each of which unrecorded state is compared,
+LOOK_EVERY = 50  # and how often it is from then on.
+
+
+class Outcome(NamedTuple):
+    """How a replay came to differ."""
+
+    index: int  # Of the stretch in which it shows.
+    step: int
+    differences: list[Difference]
+    instants: dict[int, Stretch]  # As replayed, by index: the first that was swapped, and the last.
+
+
+class Trials:
+    def __init__(
+        self, watchdog: Watchdog, options: RunOptions, ties: Ties, deadline: float
+    ) -> None:
+        self._watchdog, self._options, self._deadline = watchdog, options, deadline
+        self._ties = ties
+        self.original: list[Stretch] = []
+        self.count = 0
+
+    def record_original(self) -> None:
+        replay, last = self._replay(), self._ties.last_step
+        replay.skip_to(self._ties.starts[0])
+        for start in (*self._ties.starts, last + 1):
+            while (steps := start - 1 - replay.run.steps) > 0 and not replay.over:
+                looks = self._looks() or start > last
+                self.original.append(replay.between(min(steps, LONGEST_STRETCH), looks))
+            if start <= last and replay.run.steps == start - 1 and not replay.over:
+                looks = self._looks() or start == self._ties.starts[-1]
+                self.original.append(replay.instant(looks))
+
+    def index_of(self, step: int) -> int:
+        return bisect_right(self.original, step, key=lambda stretch: stretch.first) - 1
+
+    def attempt(self, swap: Swap, until: int | None = None) -> Outcome | None:
+        """Replay as far as the stretch with the index `until`, or to the first difference."""
+        start = self.index_of(swap.step)
+        replay, instants = self._replay(), {}
+        replay.skip_to(self.original[start].first)
+        for index in range(start, len(self.original) if until is None else until + 1):
+            original = self.original[index]
+            stretch = _follow(replay, original, swap)
+            if index == start:
+                instants[index] = stretch
+            if found := divergence(original, stretch):
+                return Outcome(index, *found, instants | {index: stretch})
+        return None
+
+    def flattened(
+        self, swap: Swap, outcome: Outcome, levels: Levels | None, original: Stretch | None
+    ) -> Stretch:
+        """The instant in which an outcome showed, with flat draws.
+
+        Without an `original` it is in the engine's own order, and serves as one.
+        """
+        start, last = self.index_of(swap.step), self.original[outcome.index]
+        replay = self._replay()
+        if original:
+            replay.skip_to(self.original[start].first)
+            for stretch in self.original[start : outcome.index]:
+                _follow(replay, stretch, swap)
+            replay.run.steps = last.first - 1
+        replay.skip_to(outcome.step)
+        return replay.instant(last.unrecorded is not None, original, original and swap, levels)
+
+    def _looks(self) -> bool:
+        return len(self.original) < CLOSE_LOOKS or not len(self.original) % LOOK_EVERY
+
+    def _replay(self) -> Replay:
+        self.count += 1
+        return Replay(self._watchdog, self._options, self._deadline)
+
+
+def _follow(replay: Replay, original: Stretch, swap: Swap) -> Stretch:
+    looks = original.unrecorded is not None
+    # A harmless swap can leave an instant with more or fewer steps.
+    replay.run.steps = original.first - 1
+    if original.tied:
+        return replay.instant(looks, original, swap)
+    return replay.between(original.steps, looks)

@@ -1,0 +1,130 @@
+"""The state that no journal holds: module variables, unrecorded members and foreign generators."""
+
+import random
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum
+from itertools import islice
+from math import isclose
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from omptrace.core.engine.kernel import Kernel
+from omptrace.core.model.entity import Entity
+from omptrace.core.model.parameters import Parameters
+
+ROUNDING = 1e-9  # A sum of floats depends on the order of adding by less than this share.
+MOST_ITEMS = 2000
+MOST_ENTITIES = 200
+DEEPEST = 4
+
+Snapshot = dict[str, Any]
+Generator = tuple[Callable[[], Any], Callable[[Any], object]]  # Gets and sets its state.
+
+
+def same(first: Any, second: Any) -> bool:
+    """Equal but for rounding, and for the order of a list: if that matters, it shows later."""
+    if isinstance(first, float) and isinstance(second, float):
+        both_nan = first != first and second != second
+        return both_nan or isclose(first, second, rel_tol=ROUNDING, abs_tol=ROUNDING**2 * 1e6)
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(same(first[k], second[k]) for k in first)
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        if len(first) != len(second):
+            return False
+        if all(map(same, first, second)):
+            return True
+        ordered = (sorted(each, key=repr) for each in (first, second))
+        return isinstance(first, list) and all(map(same, *ordered))
+    return bool(first == second)
+
+
+class Unrecorded:
+    def __init__(self, run: Kernel) -> None:
+        self._run = run
+        model: Any = getattr(run, "model", None)
+        self._kinds = getattr(model, "kinds", ())
+        entry = getattr(model, "start", None) if self._kinds else getattr(model, "build", None)
+        events = (event.declaration for kind in self._kinds for event in kind.events)
+        functions = [entry, *(event.implement for event in events if event)]
+        spaces = [getattr(function, "__globals__", {}) for function in functions]
+        folder = Path(model.source).parent
+        for module in list(sys.modules.values()):
+            if Path(getattr(module, "__file__", None) or "").parent == folder:
+                spaces.append(vars(module))
+        own = (space for space in spaces if not space.get("__name__", "").startswith("omptrace."))
+        self._spaces = list({id(space): space for space in own}.values())
+        self._modules = {space.get("__name__") for space in self._spaces}
+        self._fixed = {id(v) for v in run.values.values() if isinstance(v, list | tuple | dict)}
+
+    def generators(self) -> list[Generator]:
+        """Random numbers that the model takes from elsewhere than the run's streams."""
+        found: list[Generator] = []
+        for _, value in self._variables():
+            owner = getattr(value, "__self__", value)
+            if isinstance(owner, random.SystemRandom):
+                continue
+            if owner is random or isinstance(owner, random.Random):
+                found.append((owner.getstate, owner.setstate))
+            elif owner is np or owner is np.random:
+                found.append((np.random.get_state, np.random.set_state))
+            elif isinstance(owner, np.random.RandomState):
+                found.append((owner.get_state, owner.set_state))
+            elif isinstance(owner, np.random.Generator):
+                found.append(_numpy_generator(owner.bit_generator))
+        return found
+
+    def snapshot(self, involved: Iterable[Any] = ()) -> Snapshot:
+        state = {
+            name: self._copy(value, DEEPEST)
+            for name, value in self._variables()
+            if not callable(value) and id(value) not in self._fixed
+        }
+        keys = {kind.name: kind.unrecorded for kind in self._kinds if kind.unrecorded}
+        if keys:
+            present = islice(getattr(self._run, "entities", {}).values(), MOST_ENTITIES)
+            for entity in (*present, *islice(involved, MOST_ENTITIES)):
+                for key in keys.get(type(entity).__name__, ()):
+                    state[f"{key} of {entity!r}"] = self._copy(getattr(entity, key), DEEPEST)
+        return {name: value for name, value in state.items() if value is not ...}
+
+    def _variables(self) -> Iterator[tuple[str, Any]]:
+        for space in self._spaces:
+            for name, value in list(space.items()):
+                if name.startswith("__"):
+                    continue
+                yield name, value
+                plain = isinstance(value, type) and not issubclass(value, Enum | Parameters)
+                if plain and value.__module__ in self._modules:
+                    for key, inner in vars(value).items():
+                        if not key.startswith("_"):
+                            yield f"{name}.{key}", inner
+
+    def _copy(self, value: Any, depth: int) -> Any:
+        """Plain data that compares across two loads of the model, or `...` if there is none."""
+        if value is None or isinstance(value, int | float | str):
+            return value.name if isinstance(value, Enum) else value
+        if isinstance(value, Entity | Enum):
+            return repr(value) if isinstance(value, Entity) else value.name
+        if isinstance(value, np.ndarray | np.generic):
+            return self._copy(value.tolist(), depth) if value.size <= MOST_ITEMS else ...
+        if not depth:
+            return ...
+        if type(value).__module__ in self._modules and not isinstance(value, list | tuple | dict):
+            slots = getattr(value, "__slots__", ())
+            value = getattr(value, "__dict__", None) or {k: getattr(value, k, None) for k in slots}
+        if not isinstance(value, Mapping | list | tuple | set | frozenset | deque):
+            return ...
+        if len(value) > MOST_ITEMS:
+            return f"{len(value):,} items"
+        if isinstance(value, Mapping):
+            return {str(self._copy(k, 2)): self._copy(v, depth - 1) for k, v in value.items()}
+        items = [self._copy(item, depth - 1) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+
+
+def _numpy_generator(bits: Any) -> Generator:
+    return (lambda: bits.state), (lambda state: setattr(bits, "state", state))

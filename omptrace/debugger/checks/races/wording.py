@@ -1,0 +1,74 @@
+"""A race as a finding."""
+
+from string import Formatter
+from typing import Any
+
+from omptrace.core.engine.options import Change, Intervention
+from omptrace.core.journal import Journal
+from omptrace.core.journal.values import format_time
+from omptrace.core.ordering import ENTITY_ID, EVENT_NAME, OLDEST, OPENMPP
+from omptrace.core.replay.describe import event_in_entity
+from omptrace.core.replay.entities import entity_name
+from omptrace.debugger.checks.findings import Finding, Kind
+from omptrace.debugger.checks.races.culprits import Race
+
+MOST_DIFFERENCES = 8
+IN_THE_MESSAGE = 2
+
+
+class _EntityNames(Formatter):
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+
+    def get_value(self, key: int | str, *_: Any) -> str:
+        return entity_name(self.journal, int(key))
+
+
+def race_finding(journal: Journal, race: Race) -> Finding:
+    step, outcome = race.swap.step, race.outcome
+    fired = journal.row(journal.fire_row(step))
+    swapped = outcome.instants[min(outcome.instants)]
+    events = {
+        firing: each.tables.members[number]
+        for each in (swapped, race.instant)
+        for firing, number in each.members.items()
+    }
+    event = events[race.rival]
+    rival = f"{'self-scheduling' if event.hidden else event.name} in "
+    rival += entity_name(journal, race.rival.entity)
+    rule = ENTITY_ID if event.name == fired.member.name else EVENT_NAME
+    if journal.info.ordering != OPENMPP.name:
+        rule = OLDEST
+    real = [each.sentence for each in outcome.differences if not each.by_chance]
+    differences = [_EntityNames(journal).format(each) for each in real[:MOST_DIFFERENCES]]
+    later = f"at step {outcome.step:,} " if len(outcome.instants) > 1 else ""
+    more = len(real) - IN_THE_MESSAGE
+    message = (
+        f"{event_in_entity(journal, fired)} ties with {rival} at {format_time(fired.new)}, "
+        f"decided by {rule.name}. If {rival} goes first, {later}"
+        f"{'; '.join(differences[:IN_THE_MESSAGE])}{f'; and {more:,} more' * (more > 0)}."
+    )
+    advice = "Give the one that should go first a higher priority."
+    if event.phase:
+        advice = "Give the one that should go first a lower priority number."
+    elif rule is ENTITY_ID:
+        advice = "One event has one priority: split it in two, or let a single event choose."
+    details = (
+        f"Both have priority {event.priority}, so nothing in the priorities says which comes first.",
+        *(f"Swapped: {each}" for each in differences[IN_THE_MESSAGE:]),
+        advice,
+    )
+    what_if = tuple(
+        Intervention(number, Change.FIRST, events[firing].name, firing.entity)
+        for number, firing in enumerate(race.swap.leads, step)
+    )
+    return Finding(
+        Kind.ORDER_SENSITIVE,
+        step,
+        message,
+        fired.member.site or event.site,
+        fired.entity,
+        fired.member.name,
+        details,
+        what_if,
+    )

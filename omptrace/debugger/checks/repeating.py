@@ -1,0 +1,101 @@
+"""Runs the model again in fresh processes with other hash seeds, and compares."""
+
+import ast
+import time
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.journal import Chunk, Journal, Op, Status
+from omptrace.core.replay.describe import describe, site_of
+from omptrace.core.replay.sameness import first_unequal_rows
+from omptrace.debugger.checks.findings import Finding, Kind, Limits, Progress, Report
+from omptrace.debugger.checks.watchdog import Watchdog
+from omptrace.debugger.jobs import Job, JobLost
+
+REPEATS_WITH_SETS = 8  # A set of two strings keeps its order under every other hash seed.
+_SET_MAKERS = {"set", "frozenset", "hash", "keys"}
+_ADVICE = (
+    "Usual causes: iterating over a set of strings or objects, Python's or numpy's own random "
+    "numbers, the clock, or id(). Use rand_uniform, and lists or sorted()."
+)
+
+
+def repeat(
+    target: str,
+    options: RunOptions,
+    limits: Limits,
+    journal: Journal,
+    report: Report,
+    deadline: float,
+) -> Generator[Progress, None, int]:
+    """Add what is found to the report, and return how many steps can be trusted to repeat."""
+    stopped = journal.status is Status.FAILED and "without returning" in report.error
+    steps = journal.steps - stopped + (journal.status is Status.FAILED and not stopped)
+    if steps <= 0 and stopped:
+        return 0
+    # Stop short of the step that hangs: even the set-up of its case may be what does.
+    steps = max(steps - stopped, 0)
+    extras_until = time.monotonic() + (deadline - time.monotonic()) / 5
+
+    def give_up() -> str:
+        return "Time ran out." if time.monotonic() > deadline else ""
+
+    for seed in range(1, 1 + (REPEATS_WITH_SETS if _may_use_sets(journal) else 1)):
+        if seed > 1 and time.monotonic() > extras_until:
+            break
+        yield Progress("Running again in a fresh process", 0.25 + seed / 40)
+        try:
+            with Job(_run_again, target, options, limits, steps, hash_seed=seed) as job:
+                second = Journal(job.results(give_up))
+        except JobLost as lost:
+            report.gaps.append(f"The run was not repeated in a fresh process. {lost}")
+            break
+        if rows := first_unequal_rows(journal, second):
+            report.findings.append(_finding(journal, second, *rows))
+            return max(journal.step_of(rows[0]) - 1, 0)
+    return journal.steps
+
+
+def _run_again(target: str, options: RunOptions, limits: Limits, steps: int) -> Iterator[Chunk]:
+    watchdog = Watchdog(target, limits.patience)
+    run = watchdog.start(options)
+    yield from watchdog.chunks(run, steps)
+    while run.status is Status.LOOP and run.steps < steps:
+        yield from watchdog.chunks(run, steps - run.steps)
+
+
+def _may_use_sets(journal: Journal) -> bool:
+    """Whether the model, or a module beside it that it imports, makes a set or a hash."""
+    source = Path(journal.info.source)
+    files, seen = [source] * source.is_file(), set()
+    while files:
+        seen.add(file := files.pop())
+        with suppress(OSError, SyntaxError, ValueError):
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                called = node.func if isinstance(node, ast.Call) else None
+                name = getattr(called, "id", None) or getattr(called, "attr", None)
+                if isinstance(node, ast.Set | ast.SetComp) or name in _SET_MAKERS:
+                    return True
+                if isinstance(node, ast.alias | ast.ImportFrom):
+                    module = node.name if isinstance(node, ast.alias) else node.module
+                    if (beside := source.with_name(f"{module}.py")) not in seen:
+                        files.append(beside)
+    return False
+
+
+def _finding(first: Journal, second: Journal, ours: int, theirs: int) -> Finding:
+    step, row = first.step_of(ours), first.row(ours)
+    when = f"at step {step:,}" if step else "before the first event"
+    message = (
+        f"A second run in a fresh process differs {when}: it has “{describe(second, theirs)}” "
+        f"where the first has “{describe(first, ours)}”."
+    )
+    # An entry has no line of its own, but the event or the change before it has.
+    near = np.arange(ours, max(ours - 50, -1), -1)
+    sites = (site_of(first, number) for number in near if first.row(number).op is not Op.CASE)
+    site = next(filter(None, sites), None)
+    return Finding(Kind.NOT_REPRODUCIBLE, step, message, site, row.entity, details=(_ADVICE,))

@@ -1,0 +1,217 @@
+"""Sets the facts of two journals against each other.
+
+Entries, events and calculations must come in one order. Values and draws are compared attribute
+by attribute and stream by stream, because a trace prints an effect before its cause.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal, Op
+from omptrace.core.replay.describe import value_text
+from omptrace.core.replay.entities import entity_name
+from omptrace.debugger.compare import wording
+from omptrace.debugger.compare.facts import (
+    EVENTS,
+    SEQUENCE,
+    VALUES,
+    Side,
+    entity,
+    equal,
+    name,
+    op,
+    row,
+    sides,
+    value,
+)
+from omptrace.debugger.compare.result import Comparison, Divergence, EntityDifference, Rows
+from omptrace.debugger.compare.scope import narrow
+
+MOST_ENTITIES = 500
+_TOLERANCES = {"csv": 1e-11, "readable": 1e-6, "modgen": 1e-12}
+_COLUMNS = ("row", "op", "name", "entity", "value", "slot")
+slot, slot_b, row_b = map(pl.col, ("slot", "slot_b", "row_b"))
+
+
+def compare(a: Journal, b: Journal, *, shared_only: bool = False) -> Comparison:
+    first, second, names = sides(a, b)
+    for side in (first, second):
+        if side.is_file and side.facts.is_empty():
+            raise InputError(f"{side.journal.info.source} holds no events or values to compare.")
+    notes = narrow(first, second, names, shared_only)
+    notes += (
+        f"{side.letter} has its times to {side.trace['precision']}, and was compared to that."
+        for side in (first, second)
+        if "precision" in side.trace
+    )
+    facts = min(len(first.facts), len(second.facts))
+    if not facts and (first.is_file or second.is_file):
+        raise InputError(" ".join(["The two have no rows in common to compare.", *notes]))
+    tolerance = max(_TOLERANCES.get(side.style, 0.0) for side in (first, second))
+    result = Comparison(a, b, None, facts=facts, notes=tuple(notes), tolerance=tolerance)
+    pairing = _Pairing(first, second)
+    if (found := pairing.first_divergence()) is None:
+        return result
+    entities, differing = pairing.entities()
+    # An event that only one model has is the edit itself. What it disturbs is the news.
+    own = [{each.name for each in journal.members} for journal in (a, b)]
+    added = [n for n, text in enumerate(names) if (text in own[0]) != (text in own[1])]
+    if added and not tolerance:
+        edit = name.is_in(added) & (op != Op.DRAW.value)
+        common = (replace(side, facts=side.facts.filter(~edit)) for side in (first, second))
+        if (shared := _Pairing(*common).first_divergence()) and shared.rows != found.rows:
+            found = replace(shared, details=(*shared.details, f"Apart from that: {found.sentence}"))
+    return replace(result, first=found, entities=entities, differing=differing)
+
+
+class _Pairing:
+    def __init__(self, a: Side, b: Side) -> None:
+        self.a, self.b = a, b
+        self.runs = not a.is_file and not b.is_file
+        # A slot is the stretch between two events. Up to a divergence, both number them alike.
+        self.facts = [side.facts.with_columns(slot=op.is_in(EVENTS).cum_sum()) for side in (a, b)]
+        self.sequences = [self._sequence(facts) for facts in self.facts]
+        self.values = [facts.filter(op.is_in(VALUES)).select(_COLUMNS) for facts in self.facts]
+        self.unequal_values = self._unequal_values()
+
+    def first_divergence(self) -> Divergence | None:
+        draws = [facts.filter(op == Op.DRAW.value).select(_COLUMNS) for facts in self.facts]
+        drawn = _earliest(self._unequal(draws, ["name"], timed=True))
+        changed = _earliest(self.unequal_values)
+        happened = _earliest(self._unequal(self.sequences, [], timed=False).sort("nth").head(1))
+        candidates = []
+        if happened:
+            opens_a_slot = {happened["op"], happened["op_b"]} <= {*EVENTS, None}
+            candidates.append((happened["first"], 0 if opens_a_slot else 4, happened))
+        if changed:
+            candidates.append((changed["first"], 2, changed))
+        if drawn:
+            leads = changed is None or self._draw_leads(drawn, changed)
+            candidates.append((drawn["first"], 1 if leads else 3, drawn))
+        if not candidates:
+            return None
+        chosen = min(candidates, key=lambda each: each[:2])[2]
+        rows = _rows(chosen, aligned=chosen is happened)
+        found = wording.divergence(self.a.journal, self.b.journal, rows, self._places(chosen, rows))
+        if drawn and chosen is not drawn:
+            told = wording.sentence(self.a.journal, self.b.journal, _rows(drawn))
+            found = replace(found, details=(*found.details, f"The draws first differ here: {told}"))
+        return found
+
+    def entities(self) -> tuple[list[EntityDifference], int]:
+        events = self._unequal(self.sequences, ["entity"], timed=False)
+        unequal = self._unequal_values(timed=False)
+        columns = ("entity", "row", "row_b", "slot", "slot_b", "first")
+        firsts = (
+            pl.concat([unequal.select(columns), events.sort("nth").select(columns)])
+            .filter(entity > 0)
+            .sort("first", maintain_order=True)
+            .unique("entity", keep="first", maintain_order=True)
+        )
+        shown = entity.is_in(firsts["entity"].head(MOST_ENTITIES).implode())
+        counts = [
+            dict(each.filter(shown, op.is_in(EVENTS)).group_by("entity").len().iter_rows())
+            for each in self.sequences
+        ]
+        endings = self._endings(shown)
+        a, b, found = self.a.journal, self.b.journal, []
+        for first in firsts.head(MOST_ENTITIES).iter_rows(named=True):
+            who, rows = first["entity"], _rows(first, aligned=True)
+            known = a if rows[0] is not None else b
+            fired = (counts[0].get(who, 0), counts[1].get(who, 0))
+            told = wording.sentence(a, b, rows)
+            ending = tuple(endings.get(who, ()))
+            found.append(EntityDifference(who, entity_name(known, who), rows, told, fired, ending))
+        return found, len(firsts)
+
+    def _sequence(self, facts: pl.DataFrame) -> pl.DataFrame:
+        sequence = facts.filter(op.is_in(SEQUENCE))
+        if self.runs:  # The order of recalculating matters only through its draws.
+            calculated = op == Op.SCHEDULE.value
+            keys = [pl.when(calculated).then(each).otherwise(-1) for each in (entity, name)]
+            sequence = sequence.sort("part", *keys, "row")
+        return sequence.select(_COLUMNS)
+
+    def _unequal(self, tables: list[pl.DataFrame], by: list[str], timed: bool) -> pl.DataFrame:
+        """Where the nth fact of one is not the nth of the other, within each group."""
+        nth = pl.int_range(pl.len(), dtype=pl.Int32)
+        ours, theirs = (each.with_columns(nth=nth.over(by) if by else nth) for each in tables)
+        joined = ours.join(theirs, on=[*by, "nth"], how="full", coalesce=True, suffix="_b")
+        agree = equal(self.a, self.b, value, pl.col("value_b"))
+        for column in {"op", "name", "entity", *["slot"] * timed} - {*by}:
+            agree &= pl.col(column) == pl.col(f"{column}_b")
+        unequal = joined.filter(~agree.fill_null(False))
+        return unequal.with_columns(first=pl.min_horizontal(slot, slot_b))
+
+    def _unequal_values(self, timed: bool = True) -> pl.DataFrame:
+        late = entity.is_in(list(self.a.late | self.b.late))
+        whole = [each.filter(~late) for each in self.values]
+        unequal = self._unequal(whole, ["entity", "name"], timed and self.runs).filter(
+            ~(row.is_null() & entity.is_in(list(self.a.early))),
+            ~(row_b.is_null() & entity.is_in(list(self.b.early))),
+        )
+        # Where a file begins in mid-life, each value that it shows must occur in the other.
+        strays = [unequal]
+        for index, (side, other) in enumerate(((self.a, self.b), (self.b, self.a))):
+            ours = self.values[index].filter(entity.is_in(list(side.late - other.late)))
+            theirs = self.values[1 - index].select("entity", "name", "op", near=value).sort("near")
+            nearest = ours.sort("value").join_asof(
+                theirs, left_on="value", right_on="near", by=["entity", "name", "op"],
+                strategy="nearest", check_sortedness=False,
+            )  # fmt: skip
+            stray = nearest.filter(~equal(side, other, value, pl.col("near")).fill_null(False))
+            stray = stray.filter(value.is_finite(), ~entity.is_in(list(other.early)))
+            stray = stray.select("entity", "name", "row", "slot", first=slot)
+            strays.append(stray.rename({"row": "row_b", "slot": "slot_b"}) if index else stray)
+        return pl.concat(strays, how="diagonal")
+
+    def _draw_leads(self, drawn: dict[str, Any], changed: dict[str, Any]) -> bool:
+        """Whether the draw came first, or the change was undone within its event."""
+        for index, (draw, change) in enumerate(zip(_rows(drawn), _rows(changed), strict=True)):
+            if change is not None:
+                journal = (self.a, self.b)[index].journal
+                same_cell = (entity == changed["entity"]) & (name == changed["name"])
+                writes = self.values[index].filter(same_cell, slot == changed["first"])["row"]
+                undone = len(writes) and journal["old"][writes[0]] == journal["new"][writes[-1]]
+                if undone or (draw is not None and draw < change):
+                    return True
+        return False
+
+    def _places(self, found: dict[str, Any], rows: Rows) -> tuple[int, int]:
+        places = []
+        for number, facts in zip(rows, self.facts, strict=True):
+            if number is None:
+                events = facts.filter(slot <= found["first"], op.is_in(EVENTS))["row"]
+                number = events[-1] if len(events) else 0
+            places.append(number)
+        return places[0], places[1]
+
+    def _endings(self, shown: pl.Expr) -> dict[int, list[tuple[str, str, str]]]:
+        single = op.is_in([Op.INITIAL.value, Op.CHANGE.value])
+        ours, theirs = (
+            each.filter(shown, single).group_by("entity", "name").last() for each in self.values
+        )
+        joined = ours.join(theirs, on=["entity", "name"], suffix="_b").sort("entity", "name")
+        joined = joined.filter(~equal(self.a, self.b, value, pl.col("value_b")))
+        endings: dict[int, list[tuple[str, str, str]]] = {}
+        for who, *numbers in joined.select("entity", "row", "row_b").iter_rows():
+            journals = (self.a.journal, self.b.journal)
+            x, y = (journal.row(n) for journal, n in zip(journals, numbers, strict=True))
+            told = (value_text(journals[0], x, x.new), value_text(journals[1], y, y.new))
+            endings.setdefault(who, []).append((x.member.name, *told))
+        return endings
+
+
+def _earliest(unequal: pl.DataFrame) -> dict[str, Any] | None:
+    earliest = pl.when(slot == pl.col("first")).then(row).otherwise(row_b)
+    return next(unequal.sort("first", earliest).head(1).iter_rows(named=True), None)
+
+
+def _rows(found: dict[str, Any], aligned: bool = False) -> Rows:
+    """Of two facts that belong to different events, the earlier is one that the other lacks."""
+    if aligned or found["slot"] == found["slot_b"]:
+        return found["row"], found["row_b"]
+    return (found["row"], None) if found["slot"] == found["first"] else (None, found["row_b"])

@@ -1,0 +1,126 @@
+"""A journal as a table of facts that can be set against another's, whatever their origins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from omptrace.core.journal import Flag, Journal, Member, Op, Role, ValueType
+
+SEQUENCE = [op.value for op in (Op.ENTER, Op.EXIT, Op.FIRE, Op.TICK, Op.SCHEDULE, Op.ERROR)]
+VALUES = [op.value for op in (Op.INITIAL, Op.CHANGE, Op.ADD, Op.REMOVE)]
+EVENTS = [Op.FIRE.value, Op.TICK.value]
+# OpenM++ prints these for every entity. They follow from the events, or from the settings.
+BUILT_IN = {
+    "time", "age", "entity_id", "actor_id", "case_id", "case_seed", "censor_time", "events",
+    "entity_weight", "lifecycle_counter", "lifecycle_event",
+}  # fmt: skip
+_READABLE_KIND_WIDTH = 8
+
+op, name, entity, value, row = map(pl.col, ("op", "name", "entity", "value", "row"))
+
+
+@dataclass
+class Side:
+    """`facts` has the columns row, op, name, entity, value, old and part."""
+
+    letter: str
+    journal: Journal
+    facts: pl.DataFrame
+    late: frozenset[int] = frozenset()  # Entities whose beginning this side does not show,
+    early: frozenset[int] = frozenset()  # and those whose end it does not.
+
+    @property
+    def style(self) -> str:
+        return self.journal.info.origin
+
+    @property
+    def is_file(self) -> bool:
+        return self.style != "run"
+
+    @property
+    def trace(self) -> dict[str, Any]:
+        details: dict[str, Any] = self.journal.info.details.get("trace", {})
+        return details
+
+
+def sides(a: Journal, b: Journal) -> tuple[Side, Side, list[str]]:
+    """Both tables, and the names that their numbers stand for."""
+    styles = {a.info.origin, b.info.origin}
+    names: dict[str, int] = {"": 0}
+    first, second = (_facts(journal, styles, names) for journal in (a, b))
+    return Side("A", a, first), Side("B", b, second), list(names)
+
+
+def equal(a: Side, b: Side, left: pl.Expr, right: pl.Expr) -> pl.Expr:
+    """Whether two numbers can be one, given how each side was printed."""
+    exact = (left == right) | (left.is_nan() & right.is_nan())
+    if a.style == b.style:
+        return exact
+    size = pl.max_horizontal(left.abs(), right.abs())
+    slack = _half_unit(a.style, size) + _half_unit(b.style, size) + size * 2.0**-51
+    return exact | (((left - right).abs() <= slack) & size.is_finite())
+
+
+def _half_unit(style: str, size: pl.Expr) -> pl.Expr:
+    digits = 0.5 * 10.0 ** (size.log10().floor() - 12)
+    match style:
+        case "csv":
+            return digits
+        case "readable":
+            return pl.when(op.is_in(VALUES)).then(digits).otherwise(0.5e-6)
+        case "modgen":
+            return pl.lit(0.5e-15)
+    return pl.lit(0.0)
+
+
+def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.DataFrame:
+    runs, nameless = styles == {"run"}, "modgen" in styles and len(styles) > 1
+
+    def code(member: Member) -> int:
+        text = member.name
+        if member.hidden or text in BUILT_IN:
+            return -1
+        if member.role is Role.KIND and "readable" in styles:
+            text = text[:_READABLE_KIND_WIDTH]
+        if member.role is Role.TIMER:  # The modgen style only numbers them.
+            text = "self-scheduling" if nameless else text.replace(" ", "")
+        return names.setdefault(text, len(names))
+
+    ops, members = journal["op"], journal["member"]
+    codes = np.array([code(member) for member in journal.members], "i4")
+    wanted = [*SEQUENCE, *VALUES, Op.OPERATION.value, Op.DRAW.value]
+    keep = np.isin(ops, wanted) & (journal["flags"] & Flag.INFERRED.value == 0)
+    keep &= (codes[members] >= 0) | (ops == Op.ERROR.value)
+    if not runs:
+        keep &= (ops != Op.ERROR.value) & (ops != Op.DRAW.value)
+    # A what-if that changes a priority queues events anew for the times that they had.
+    keep &= (ops != Op.SCHEDULE.value) | ~np.isin(journal["cause"], journal.rows_of(Op.INTERVENE))
+    rows = np.flatnonzero(keep).astype("i4")
+    kinds, member, number = ops[rows], members[rows], journal["new"][rows]
+    kinds[kinds == Op.OPERATION.value] = Op.FIRE.value
+    number = np.where(kinds == Op.TICK.value, journal["old"][rows], number)
+    number[kinds == Op.ERROR.value] = 0
+    if not runs:
+        number[kinds == Op.EXIT.value] = 0  # A file prints global time, a run has the entity's.
+    is_text = np.array([each.type is ValueType.TEXT for each in journal.members])[member]
+    if is_text.any() and runs:
+        texts = np.array([names.setdefault(text, len(names)) for text in journal.texts])
+        number[is_text] = texts[number[is_text].astype("i8")]
+    labels = codes[member]
+    if nameless:  # It names a calculation by its function, which events can share.
+        labels[kinds == Op.SCHEDULE.value] = 0
+    parts = np.flatnonzero(np.isin(ops, [Op.FIRE.value, Op.END.value, Op.CASE.value]))
+    frame = pl.DataFrame(
+        {
+            "row": rows,
+            "op": kinds,
+            "name": labels,
+            "entity": journal["entity"][rows],
+            "value": number,
+            "old": journal["old"][rows],
+            "part": parts.searchsorted(rows, "right").astype("i4"),
+        }
+    )
+    return frame if runs else frame.filter(~is_text)

@@ -1,0 +1,136 @@
+"""The result of comparing two journals, A and B."""
+
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from enum import StrEnum
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from omptrace.core.journal import Flag, Journal, Op
+from omptrace.core.journal.values import format_time
+from omptrace.core.replay.describe import event_name, value_text
+from omptrace.core.replay.entities import history
+
+Rows = tuple[int | None, int | None]  # In A and in B; None where one has nothing of the sort.
+_ON_A_TIMELINE = (Op.ENTER, Op.FIRE, Op.OPERATION, Op.EXIT)
+
+
+class Kind(StrEnum):
+    ORDER = "order"
+    TIME = "time"
+    DRAW = "draw"
+    VALUE = "value"
+
+
+@dataclass(frozen=True)
+class Divergence:
+    kind: Kind
+    sentence: str
+    rows: Rows
+    places: tuple[int, int]  # A row in each, also where `rows` has none.
+    steps: tuple[int, int]
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EntityDifference:
+    entity: int
+    name: str
+    rows: Rows  # Its first difference.
+    sentence: str
+    events: tuple[int, int]
+    endings: tuple[tuple[str, str, str], ...]  # Each attribute that ends otherwise: name, A, B.
+
+
+class Aligned(NamedTuple):
+    """One line of two timelines side by side."""
+
+    rows: Rows
+    texts: tuple[str, str]
+    same: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    a: Journal
+    b: Journal
+    first: Divergence | None
+    entities: list[EntityDifference] = field(default_factory=list)  # The first to differ, in order.
+    differing: int = 0  # How many entities differ in all.
+    facts: int = 0  # How many rows were compared.
+    notes: tuple[str, ...] = ()  # What was left out, and the precision.
+    tolerance: float = 0.0  # Within which two times are equal as printed, relative above 1.
+
+    @property
+    def same(self) -> bool:
+        return self.first is None
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.summary()}>"
+
+    def summary(self) -> str:
+        if self.first is None:
+            return f"The same: {self.facts:,} facts agree."
+        a, b = self.first.steps
+        where = f"step {a:,}" if a == b else f"step {a:,} of A and {b:,} of B"
+        return f"First divergence ({self.first.kind}) at {where}: {self.first.sentence}"
+
+    def timeline(self, entity: int, most: int = 1000) -> list[Aligned]:
+        """An entity's events in both, with like beside like, from shortly before they part."""
+        sides = [_events(journal, entity) for journal in (self.a, self.b)]
+        kinds = set.intersection(*({each[1] for each in side} for side in sides if side))
+        kinds |= {Op.FIRE}
+        keys: list[list[Any]] = []
+        for side in sides:
+            side[:] = [each for each in side if each[1] in kinds]
+            keys.append([self._key(*each[1:]) for each in side])
+        agreed = next((n for n, (x, y) in enumerate(zip_longest(*keys)) if x != y), 0)
+        start = max(agreed - most // 4, 0)
+        ours, theirs = (side[start : start + most] for side in sides)
+        matcher = SequenceMatcher(None, *(key[start : start + most] for key in keys), False)
+        lines = []
+        for tag, a0, a1, b0, b1 in matcher.get_opcodes():
+            for x, y in zip_longest(ours[a0:a1], theirs[b0:b1]):
+                rows = (x and x[0], y and y[0])
+                (text_a, values_a), (text_b, values_b) = map(_told, (self.a, self.b), rows)
+                same = tag == "equal" and (values_a == values_b or bool(self.tolerance))
+                lines.append(Aligned(rows, (text_a + values_a, text_b + values_b), same))
+        return lines
+
+    def _key(self, op: Op, name: str, time: float) -> object:
+        digits = round(-np.log10(self.tolerance)) - 1 if self.tolerance else 400
+        return op, name, round(time, digits) if op is Op.FIRE else 0
+
+
+def _events(journal: Journal, entity: int) -> list[tuple[int, Op, str, float]]:
+    rows = history(journal, entity).rows()
+    rows = rows[np.isin(journal["op"][rows], _ON_A_TIMELINE)]
+    rows = rows[journal["flags"][rows] & Flag.INFERRED.value == 0]
+    found = []
+    for row in map(journal.row, rows):
+        fires = row.op in (Op.FIRE, Op.OPERATION)
+        found.append((row.number, Op.FIRE if fires else row.op, row.member.name * fires, row.new))
+    return found
+
+
+def _told(journal: Journal, number: int | None) -> tuple[str, str]:
+    """An event in words, and the values that it leaves in its own entity."""
+    if number is None:
+        return "", ""
+    row = journal.row(number)
+    if row.op in (Op.ENTER, Op.EXIT):
+        return f"{format_time(row.new)}  {'enters' if row.op is Op.ENTER else 'exits'}", ""
+    step = journal.step_of(number)
+    end = journal.fire_row(step + 1) if step < journal.steps else len(journal)
+    own = history(journal, row.entity).rows(end if row.op is Op.FIRE else number)
+    own = own[own.searchsorted(number) :]
+    changes = map(journal.row, own[journal["op"][own] == Op.CHANGE.value])
+    values = {
+        each.member.name: value_text(journal, each, each.new)
+        for each in changes
+        if not each.member.hidden and not each.member.time_like
+    }
+    told = ", ".join(f"{name} = {value}" for name, value in values.items())
+    return f"{format_time(row.new)}  {event_name(journal, row)}", f": {told}" * bool(told)

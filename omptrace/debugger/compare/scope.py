@@ -1,0 +1,188 @@
+"""Narrows two sides to what both can show. Whatever is left out is said in a note.
+
+A trace does not record its filters. Rows are taken to be filtered out only on evidence in the
+file; where a filter and a real difference would look alike, it counts as a difference.
+"""
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+import polars as pl
+
+from omptrace.core.journal import Op, Role, Status
+from omptrace.debugger.compare.facts import (
+    EVENTS,
+    SEQUENCE,
+    VALUES,
+    Side,
+    entity,
+    equal,
+    name,
+    op,
+    row,
+    value,
+)
+
+_SORTS = {
+    "entries": [Op.ENTER.value],
+    "exits": [Op.EXIT.value],
+    "events": [Op.FIRE.value],
+    "self-scheduling events": [Op.TICK.value],
+    "time calculations": [Op.SCHEDULE.value],
+    "attributes": VALUES,
+}
+_ALWAYS_IN_MODGEN = ("events", "self-scheduling events", "time calculations")
+_NAMED_EVENTS = [Op.FIRE.value, Op.SCHEDULE.value]
+_CALCULATED = op == Op.SCHEDULE.value
+
+
+def narrow(a: Side, b: Side, names: list[str], shared_only: bool) -> list[str]:
+    notes: list[str] = []
+    shown = {side.letter: side.facts for side in (a, b)}
+    unchanged = [_shows_unchanged(side) for side in (a, b) if side.is_file]
+    if not unchanged or not all(unchanged):
+        for side in (a, b):
+            side.facts = side.facts.filter(~(_CALCULATED & equal(a, b, value, pl.col("old"))))
+    for side, other in ((a, b), (b, a)):
+        facts = shown[side.letter]
+        filtered = shared_only or _is_filtered(side, facts)
+        if side.is_file:
+            notes += _drop_sorts(side, facts, other)
+        if side.is_file or other.is_file or shared_only:
+            notes += _drop_names(side, facts, other, names, filtered)
+        if filtered:
+            notes += _drop_entities(side, facts, other)
+    for side, other in ((a, b), (b, a)):
+        notes += _trim_ends(side, shown[side.letter], other)
+    return notes
+
+
+def _shows_unchanged(side: Side) -> bool:
+    calculations = side.facts.filter(_CALCULATED)
+    same = calculations.filter(value == pl.col("old"))
+    return side.style == "modgen" or inf in same["value"] or len(same) * 100 > len(calculations)
+
+
+def _is_filtered(side: Side, facts: pl.DataFrame) -> bool:
+    if not side.is_file or side.style == "modgen":
+        return False
+    journal = side.journal
+    is_link = np.array([m.role in (Role.LINK, Role.MULTILINK) for m in journal.members])
+    linked = journal["new"][is_link[journal["member"]]]
+    strangers = np.setdiff1d(linked[linked > 0], facts["entity"].unique().to_numpy())
+    return bool(side.trace.get("hides_events")) or bool(len(strangers))
+
+
+def _drop_sorts(side: Side, facts: pl.DataFrame, other: Side) -> Iterator[str]:
+    ours, theirs = (set(each["op"].unique()) for each in (facts, other.facts))
+    lacking = [
+        sort
+        for sort, ops in _SORTS.items()
+        if ours.isdisjoint(ops)
+        and not theirs.isdisjoint(ops)
+        and not (side.style == "modgen" and sort in _ALWAYS_IN_MODGEN)
+    ]
+    if lacking:
+        other.facts = other.facts.filter(~op.is_in([n for sort in lacking for n in _SORTS[sort]]))
+        yield f"{side.letter} shows no {_listed(lacking, 'or')}, so those were not compared."
+
+
+def _drop_names(
+    side: Side, facts: pl.DataFrame, other: Side, names: list[str], filtered: bool
+) -> Iterator[str]:
+    kinds = {"attributes": VALUES}
+    # Each event is calculated at entry, so a file that shows every calculation names them all.
+    if filtered or (side.is_file and side.style != "modgen" and _shows_unchanged(side)):
+        kinds["events"] = [*_NAMED_EVENTS, Op.TICK.value]
+    declared = {member.name for member in side.journal.members} if not side.is_file else set()
+    present = other.facts.filter(entity.is_in(facts["entity"].unique().implode()))
+    for noun, ops in kinds.items():
+        ours, theirs = (
+            set(each.filter(op.is_in(ops))["name"].unique()) for each in (facts, present)
+        )
+        absent = [each for each in sorted(theirs - ours) if each and names[each] not in declared]
+        if absent:
+            other.facts = other.facts.filter(~(op.is_in(ops) & name.is_in(absent)))
+            listed = _listed([names[each] for each in absent], "and")
+            yield f"{side.letter} never shows these {noun}, which were not compared: {listed}."
+
+
+def _drop_entities(side: Side, facts: pl.DataFrame, other: Side) -> Iterator[str]:
+    shared = entity.is_in(facts["entity"].unique().implode())
+    if count := other.facts.filter(~shared)["entity"].n_unique():
+        other.facts = other.facts.filter(shared)
+        yield f"Entities that {side.letter} never shows, and that were not compared: {count:,}."
+
+
+def _trim_ends(side: Side, facts: pl.DataFrame, other: Side) -> Iterator[str]:
+    """Leave out of the other side what lies before or after the part that this side shows."""
+    journal = side.journal
+    unfinished = journal.status in (Status.RUNNING, Status.LOOP) or side.trace.get("truncated")
+    everyone = frozenset(facts["entity"].unique())
+    if side.is_file and side.style != "modgen":
+        side.late = everyone - frozenset(facts.filter(op == Op.ENTER.value)["entity"])
+        side.early = everyone - frozenset(facts.filter(op == Op.EXIT.value)["entity"])
+    if not (side.late or side.early or unfinished):
+        return
+    before = len(other.facts)
+    ours = side.facts.filter(op.is_in(SEQUENCE))
+    theirs = other.facts.filter(op.is_in(SEQUENCE))
+    if side.late:
+        first = ours.filter(entity.is_in(list(side.late))).group_by("entity").first()
+        starts = (
+            theirs.join(first, on=["entity", "op", "name"])
+            .filter(equal(side, other, value, pl.col("value_right")))
+            .pipe(_nearest_in_time, other, side)
+        )
+        unseen = side.late - frozenset(first["entity"])
+        theirs = theirs.join(starts, on="entity", how="left", maintain_order="left")
+        theirs = theirs.filter(row >= pl.col("start").fill_null(0), ~entity.is_in(list(unseen)))
+    if side.early and not unfinished:
+        counts = ours.group_by("entity").len()
+        theirs = theirs.join(counts, on="entity", how="left", maintain_order="left")
+        within = pl.int_range(pl.len()).over("entity") < pl.col("len").fill_null(0)
+        theirs = theirs.filter(within | ~entity.is_in(list(side.early)))
+    last = inf
+    if (unfinished or side.early) and len(theirs) > len(ours):
+        beyond = theirs[len(ours) :]
+        theirs, last = theirs[: len(ours)], beyond["row"][0]
+        if side.is_file:  # Values can be printed ahead of their event.
+            last = next(iter(beyond.filter(op.is_in(EVENTS))["row"][1:2]), inf)
+    if unfinished:
+        side.early = everyone | frozenset(other.facts["entity"].unique())
+    elif side.early:
+        side.early |= frozenset(other.facts["entity"].unique()) - everyone
+    kept = (
+        pl.when(op.is_in(SEQUENCE)).then(row.is_in(theirs["row"].implode())).otherwise(row < last)
+    )
+    other.facts = other.facts.filter(kept)
+    if len(other.facts) < before:
+        if unfinished:
+            stops = "is cut off" if side.is_file else "was not run to its end"
+            yield f"{side.letter} {stops}, so only its {journal.steps:,} steps were compared."
+        else:
+            yield f"{side.letter} shows only part of some entities' lives; the rest was not compared."
+
+
+def _nearest_in_time(matches: pl.DataFrame, other: Side, side: Side) -> pl.DataFrame:
+    """Of an entity's facts that equal the first that a file shows, the one made at its time."""
+    ours, theirs = _times(side, matches["row_right"]), _times(other, matches["row"])
+    gaps = matches.with_columns(gap=np.nan_to_num(np.abs(ours - theirs), nan=0).round(5))
+    return gaps.sort("gap", "row").group_by("entity").agg(start=row.first())
+
+
+def _times(side: Side, rows: pl.Series) -> np.ndarray:
+    journal, numbers = side.journal, rows.to_numpy()
+    fired = journal.rows_of(Op.FIRE)
+    if journal.has("time") or not len(fired):
+        return np.nan_to_num(journal["time" if journal.has("time") else "new"][numbers])
+    return np.nan_to_num(
+        journal["new"][fired[np.maximum(fired.searchsorted(numbers, "right") - 1, 0)]]
+    )
+
+
+def _listed(words: list[str], last: str) -> str:
+    if len(words) > 6:
+        words = [*words[:5], f"{len(words) - 5} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]

@@ -1,0 +1,59 @@
+"""From "2.Twirl", "Top 2.Twirl" or "Twirl" to an entity and one of its names."""
+
+from difflib import get_close_matches
+
+import numpy as np
+
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal, Op, Role
+from omptrace.core.replay.entities import entity_name, entry_row, present
+
+
+def find_subject(journal: Journal, position: int, text: str, *roles: Role) -> tuple[int, str]:
+    """Without an entity, the name must belong to only one in the case at the position."""
+    names = {member.name for member in journal.members if member.role in roles}
+    who, _, name = (each.strip() for each in text.rpartition("."))
+    if text in names:
+        who, name = "", text
+    noun = " or ".join(role for role in roles if role not in (Role.LINK, Role.MULTILINK))
+    if name not in names:
+        visible = sorted(m.name for m in journal.members if m.role in roles and not m.hidden)
+        close = get_close_matches(name, visible, n=1)
+        hint = (
+            f"Did you mean {close[0]}?"
+            if close
+            else f"It has: {', '.join(dict.fromkeys(visible))}."
+        )
+        raise InputError(f"The run has no {noun} {name}. {hint if visible else 'It shows none.'}")
+    kinds = {m.kind for m in journal.members if m.role in roles and m.name == name}
+    if who:
+        entity = _entity(journal, position, who)
+        kind = journal.row(entry_row(journal, entity) or 0).member.kind
+        if kind not in kinds:
+            raise InputError(
+                f"{entity_name(journal, entity)} has no {noun} {name}; "
+                f"it belongs to {' and '.join(sorted(kinds))}."
+            )
+        return entity, name
+    rows = present(journal, position, departed=True)
+    fits = np.array([member.kind in kinds for member in journal.members])[journal["member"][rows]]
+    owners = journal["entity"][rows[fits]].tolist()
+    if len(owners) != 1:
+        some = ", ".join(f"{each}.{name}" for each in owners[:4])
+        raise InputError(
+            f"{len(owners):,} entities have {name}. Say whose: {some}."
+            if owners
+            else f"No entity with {name} has entered this case by then."
+        )
+    return owners[0], name
+
+
+def _entity(journal: Journal, position: int, who: str) -> int:
+    entries = journal.rows_of(Op.ENTER)
+    for row in entries[journal["ref"][entries] >= 0][:10_000]:  # Blocks have names of their own.
+        if journal.text(journal.row(row)) == who:
+            return journal.row(row).entity
+    number = who.rpartition(" ")[2]
+    if not number.isdecimal() or len(number) > 9 or entry_row(journal, int(number)) is None:
+        raise InputError(f"The run has no entity {who}. Give an id, such as 2.")
+    return int(number)

@@ -1,0 +1,150 @@
+"""Forks: the same model run again, with changes made between two events."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from omptrace.core.engine.options import Change, Intervention, RunOptions
+from omptrace.core.errors import InputError, ModelError
+from omptrace.core.journal import Journal, Op, Role, Status
+from omptrace.core.ordering import TIE_POLICIES
+from omptrace.core.replay import cursor
+from omptrace.core.replay.describe import describe
+from omptrace.core.replay.sameness import first_unequal_rows
+from omptrace.debugger.compare import Comparison, diff
+from omptrace.debugger.loading import Target, is_model, open_journal
+from omptrace.debugger.recording import Recording
+from omptrace.debugger.sources import MOST_STEPS
+from omptrace.debugger.subjects import find_subject
+
+
+@dataclass(frozen=True)
+class Fork:
+    parent: Recording
+    branch: Recording
+    options: RunOptions  # All that is needed to run the branch again.
+    comparison: Comparison
+
+
+def forked(options: RunOptions, interventions: Sequence[Intervention]) -> RunOptions:
+    """The options of a branch. Its parent's what-ifs are kept, up to where the two part."""
+    if not interventions:
+        return options
+    step = min(what.step for what in interventions)
+    kept = [
+        what
+        for what in options.interventions
+        if what.step < step or (what.step == step and what.change is not Change.FIRST)
+    ]
+    # Letting an event go first uses its step up, so it comes after the other changes.
+    new = sorted(interventions, key=lambda what: (what.step, what.change is Change.FIRST))
+    return replace(options, interventions=(*kept, *new))
+
+
+def fork_step(parent: RunOptions, branch: RunOptions) -> int | None:
+    """The first step that may differ. None if the two were set up differently."""
+    if replace(parent, interventions=()) != replace(branch, interventions=()):
+        return None
+    steps = (what.step for what in {*parent.interventions} ^ {*branch.interventions})
+    return min(steps, default=2**31)
+
+
+def prefix_problem(parent: Journal, branch: Journal, step: int) -> str:
+    """What shows that a branch did not repeat its parent up to a step, if anything does."""
+    stop = parent.fire_row(step) if step <= parent.steps else len(parent)
+    earlier = parent.rows_of(Op.INTERVENE)
+    stop = min([stop, *(row for row in earlier if parent.step_of(row) == step - 1)])
+    rows = first_unequal_rows(parent, branch, stop)
+    if rows is None:
+        return ""
+    return (
+        f"The model does not repeat itself, so this branch is not a fork of its parent. At step "
+        f"{parent.step_of(rows[0]):,}, before any change, it has “{describe(branch, rows[1])}” "
+        f"where the parent has “{describe(parent, rows[0])}”. A check can say more."
+    )
+
+
+def refusal(branch: Journal) -> str:
+    """The error of a what-if that could not be made, as against one that the model then made."""
+    for error in map(branch.row, branch.rows_of(Op.ERROR)):
+        if error.number and branch.row(error.number - 1).op is Op.INTERVENE and not error.entity:
+            return branch.text(error).partition(": ")[2]
+    return ""
+
+
+def what_if(
+    model: Target,
+    step: int = 1,
+    *,
+    first: str | Sequence[str] = (),
+    attributes: Mapping[str, Any] | None = None,
+    priorities: Mapping[str, int | str] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    ties: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    options: RunOptions | None = None,
+    steps: int = MOST_STEPS,
+) -> Fork:
+    """Fork a run just before a step, and compare the branch (B) with its parent (A).
+
+    Events and attributes are written as "2.Twirl", or as "Twirl" if only one entity has it.
+    `ties` reruns from the start under another policy, such as "lifo" or "random:7".
+    """
+    if not is_model(model):
+        raise InputError(f"{model} is a trace. A what-if runs the model again, so give the model.")
+    options = options or RunOptions()
+    options = replace(options, settings=options.settings | dict(settings or {}))
+    parent = open_journal(model, options, max(steps, step))
+    leads = [first] if isinstance(first, str) else list(first)
+    changes = []
+    if leads or attributes or priorities or parameters:
+        if not 1 <= step <= parent.steps:
+            raise InputError(f"There is no step {step:,} to fork at: the last is {parent.steps:,}.")
+        if ties:
+            raise InputError("Another tie policy applies from the start, so try it on its own.")
+        changes = _interventions(parent, step, leads, attributes, priorities, parameters)
+    branch_options = with_ties(options, ties) if ties else forked(options, changes)
+    branch = open_journal(model, branch_options, max(steps, step))
+    at = fork_step(options, branch_options)
+    if at and (problem := prefix_problem(parent, branch, at)):
+        raise ModelError(problem)
+    if branch.status is Status.FAILED and (problem := refusal(branch)):
+        raise InputError(problem)
+    return Fork(Recording(parent), Recording(branch), branch_options, diff(parent, branch))
+
+
+def with_ties(options: RunOptions, ties: str) -> RunOptions:
+    policy, _, seed = ties.partition(":")
+    if policy not in TIE_POLICIES or not (seed or "1").isdecimal():
+        raise InputError(f"{ties} is no tie policy: give one of {', '.join(TIE_POLICIES)}[:SEED].")
+    return replace(options, tie_policy=policy, tie_seed=int(seed or 1))
+
+
+def _interventions(
+    parent: Journal,
+    step: int,
+    leads: list[str],
+    attributes: Mapping[str, Any] | None,
+    priorities: Mapping[str, int | str] | None,
+    parameters: Mapping[str, Any] | None,
+) -> list[Intervention]:
+    position = cursor.stop_at_or_after(parent, parent.fire_row(step))
+    found = []
+    for name, value in (parameters or {}).items():
+        found.append(Intervention(step, Change.PARAMETER, name, 0, _text(value)))
+    for name, value in (priorities or {}).items():
+        entity = 0
+        if "." in name:
+            entity, name = find_subject(parent, position, name, Role.EVENT)
+        found.append(Intervention(step, Change.PRIORITY, name, entity, _text(value)))
+    for subject, value in (attributes or {}).items():
+        entity, name = find_subject(parent, position, subject, Role.ATTRIBUTE, Role.LINK)
+        found.append(Intervention(step, Change.ATTRIBUTE, name, entity, _text(value)))
+    for number, subject in enumerate(leads, step):
+        entity, name = find_subject(parent, position, subject, Role.EVENT)
+        found.append(Intervention(number, Change.FIRST, name, entity))
+    return found
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(getattr(value, "name", value))

@@ -1,0 +1,206 @@
+"""Why?, its consequences, and Why not?, as lines of an answer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal, Op, Role, Site, Status
+from omptrace.core.replay import cursor
+from omptrace.core.replay.causes import Link, chain, effects, factors, unknown_cause
+from omptrace.core.replay.describe import describe, site_of
+from omptrace.core.replay.entities import entity_name, history
+from omptrace.core.replay.fates import WhyNot, fate_of
+from omptrace.core.replay.tiebreak import Basis
+from omptrace.debugger.sources import MOST_STEPS, Source, journal_of
+from omptrace.debugger.subjects import find_subject
+
+DEPTH = 12
+MOST_LINES = 60
+_ROLES = (Role.EVENT, Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
+
+
+class Line(NamedTuple):
+    depth: int
+    relation: str  # How it bears on the line that it is under, or that it follows.
+    text: str
+    row: int
+    step: int
+    basis: Basis
+    site: Site | None
+
+    def __str__(self) -> str:
+        marks = [f"step {self.step:,}"]
+        marks += [f"{Path(self.site.file).name}:{self.site.line}"] if self.site else []
+        marks += [_BASES[self.basis]] if self.basis in _BASES else []
+        lead = f"{self.relation}: " if self.relation else ""
+        return f"{'    ' * self.depth}{lead}{self.text}  [{', '.join(marks)}]"
+
+
+_BASES = {Basis.INFERRED: "inferred", Basis.UNKNOWN: "a guess"}
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    lines: list[Line]
+    ending: str = ""  # Why there are no more.
+    verdict: WhyNot | None = None
+
+    def __repr__(self) -> str:
+        opening = [self.verdict.sentence] if self.verdict else []
+        return "\n".join([*opening, *map(str, self.lines), *filter(None, [self.ending])])
+
+
+def line_of(journal: Journal, link: Link | int, depth: int = 0) -> Line:
+    if isinstance(link, Link):
+        row, relation, basis = link.row, str(link.relation), link.basis
+    else:
+        row, relation, basis = link, "", Basis.RECORDED
+    text, site = describe(journal, row), site_of(journal, row)
+    return Line(depth, relation, text, row, journal.step_of(row), basis, site)
+
+
+def causes_of(journal: Journal, row: int, depth: int = DEPTH) -> Answer:
+    """The chain of causes, with what else went into each link beneath it."""
+    links = list(islice(chain(journal, row), depth + 1))
+    lines = []
+    for place, link in enumerate([row, *links[:depth]]):
+        lines.append(line := line_of(journal, link))
+        others = (f for f in factors(journal, line.row) if f.row not in _rows(links, place))
+        lines += (line_of(journal, factor, 1) for factor in others)
+    last = links[-1].row if links else row
+    more = "The chain goes further back."
+    return Answer(lines, more if len(links) > depth else unknown_cause(journal, last))
+
+
+def _rows(links: list[Link], place: int) -> list[int]:
+    return [link.row for link in links[place : place + 1]]
+
+
+def consequences_of(journal: Journal, row: int, depth: int = DEPTH) -> Answer:
+    """The tree of effects. The nearest are kept when there are too many."""
+    children: dict[int, list[Link]] = {}
+    level, count, cut = [row], 0, False
+    for _ in range(depth):
+        following = []
+        for parent in level:
+            if parent not in children:
+                found = effects(journal, parent)
+                children[parent] = found[: MOST_LINES - count]
+                cut |= len(found) > len(children[parent])
+                count += len(children[parent])
+                following += (link.row for link in children[parent])
+        level = following
+
+    def lines(link: Link | int, indent: int) -> Iterator[Line]:
+        yield (line := line_of(journal, link, indent))
+        for child in children.pop(line.row, ()):
+            yield from lines(child, indent + 1)
+
+    cut = cut or any(effects(journal, each) for each in level)
+    ending = "There is more: ask about a later step." if cut else ""
+    return Answer(list(lines(row, 0)), ending if count else "Nothing recorded follows from it.")
+
+
+def explain_absence(
+    journal: Journal, entity: int, event: str, position: int, time: float | None, depth: int = DEPTH
+) -> Answer:
+    verdict = fate_of(journal, entity, event, position, time)
+    answer = Answer([]) if verdict.row is None else causes_of(journal, verdict.row, depth)
+    moves = (line_of(journal, row) for row in verdict.moves if row != verdict.row)
+    lines = [*(line._replace(relation="also moved") for line in moves), *answer.lines]
+    return Answer(lines, answer.ending, verdict)
+
+
+def latest_row(journal: Journal, entity: int, name: str, position: int) -> int | None:
+    """The row that gave an attribute its value at a position, or an event its time."""
+    past = history(journal, entity)
+    named = (n for n, m in enumerate(journal.members) if m.name == name and m.role in _ROLES)
+    rows = [int(row) for member in named for row in past.changes(member, position)[-1:]]
+    return max(rows, default=None)
+
+
+def why(
+    source: Source,
+    subject: str | None = None,
+    *,
+    step: int | None = None,
+    row: int | None = None,
+    depth: int = DEPTH,
+    settings: Mapping[str, Any] | None = None,
+) -> Answer:
+    """Walk back from a value or a time, such as "2.twirls", as it is after a step.
+
+    With no subject, from the step's event; with no step either, from where the run ended.
+    """
+    journal = _journal(source, settings, step)
+    return causes_of(journal, _start(journal, subject, step, row), depth)
+
+
+def consequences(
+    source: Source,
+    subject: str | None = None,
+    *,
+    step: int | None = None,
+    row: int | None = None,
+    depth: int = DEPTH,
+    settings: Mapping[str, Any] | None = None,
+) -> Answer:
+    """Walk forward from what `why` would walk back from."""
+    journal = _journal(source, settings, None)
+    return consequences_of(journal, _start(journal, subject, step, row), depth)
+
+
+def why_not(
+    source: Source,
+    event: str,
+    *,
+    step: int | None = None,
+    time: float | None = None,
+    depth: int = DEPTH,
+    settings: Mapping[str, Any] | None = None,
+) -> Answer:
+    """Why an event, such as "2.Twirl", had not fired by a step, or did not fire at a time."""
+    journal = _journal(source, settings, step)
+    position = _position(journal, step)
+    entity, name = find_subject(journal, position, event, Role.EVENT)
+    return explain_absence(journal, entity, name, position, time, depth)
+
+
+def _journal(source: Source, settings: Mapping[str, Any] | None, step: int | None) -> Journal:
+    options = RunOptions(dict(settings or {}), watch_reads=True)
+    return journal_of(source, options, MOST_STEPS if step is None else step + 1)
+
+
+def _position(journal: Journal, step: int | None) -> int:
+    if step is None:
+        return len(journal)
+    if not 0 <= step <= journal.steps:
+        raise InputError(f"There is no step {step:,}: the last is {journal.steps:,}.")
+    return cursor.after_step(journal, step) or len(journal)
+
+
+def _start(journal: Journal, subject: str | None, step: int | None, row: int | None) -> int:
+    position = _position(journal, step)
+    if row is not None:
+        if not 0 <= row < len(journal):
+            raise InputError(f"There is no row {row:,}: the last is {len(journal) - 1:,}.")
+        return row
+    if subject:
+        entity, name = find_subject(journal, position, subject, *_ROLES)
+        found = latest_row(journal, entity, name, position)
+        if found is None:
+            raise InputError(
+                f"Nothing is recorded of {name} in {entity_name(journal, entity)} by then."
+            )
+        return found
+    if step:
+        return journal.fire_row(step)
+    if step is None and journal.status is Status.FAILED and len(journal.rows_of(Op.ERROR)):
+        return int(journal.rows_of(Op.ERROR)[-1])
+    if step is None and journal.status is Status.LOOP:
+        return journal.fire_row(journal.steps)
+    raise InputError("Say what to explain: a step from 1, or a value or event such as 2.twirls.")
