@@ -70,7 +70,7 @@ from omptrace.core.model.parameters import Parameters
 from omptrace.core.model.sets import entity_set
 from omptrace.core.model.types import NEVER, Partition, Time
 from omptrace.core.ordering import TIME_KEEPING
-from omptrace.debugger.recording import Recording, read, run, start
+from omptrace.debugger.recording import Recording, find, read, run, start
 
 __all__ = [
     "NEVER",
@@ -101,6 +101,7 @@ __all__ = [
     "entrances",
     "event",
     "exits",
+    "find",
     "hook",
     "identity",
     "link",

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -29,11 +30,17 @@ Ties = Annotated[
         metavar="POLICY[:SEED]", help=f"How ties of equal priority go: {', '.join(TIE_POLICIES)}."
     ),
 ]
+SubValue = Annotated[
+    str, typer.Option(metavar="I/N", help="Run OpenM++'s sub-value I, counted from 0, of N.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
 def run_options(
-    settings: list[str] | None, scenario: Path | None = None, ties: str = "openmpp"
+    settings: list[str] | None,
+    scenario: Path | None = None,
+    ties: str = "openmpp",
+    sub_value: str = "0/1",
 ) -> RunOptions:
     values = {}
     for setting in settings or ():
@@ -44,7 +51,17 @@ def run_options(
     policy, _, seed = ties.partition(":")
     if policy not in TIE_POLICIES or not (seed or "1").isdecimal():
         raise InputError(f"--ties {ties}: expected one of {', '.join(TIE_POLICIES)}[:SEED].")
-    return RunOptions(values, policy, int(seed or 1), scenario=str(scenario) if scenario else None)
+    share = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", sub_value)
+    if not share or int(share[1]) >= int(share[2]):
+        raise InputError(f"--sub-value {sub_value}: expected I/N, with I from 0 to N - 1.")
+    return RunOptions(
+        values,
+        policy,
+        int(seed or 1),
+        sub_value=int(share[1]),
+        sub_values=int(share[2]),
+        scenario=str(scenario) if scenario else None,
+    )
 
 
 @contextmanager

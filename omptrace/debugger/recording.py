@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from omptrace.core.replay.tiebreak import TieBreak
+    from omptrace.debugger.breakpoints import Hit
+    from omptrace.debugger.search.scanning import Match
 
 
 class Recording:
@@ -64,6 +66,28 @@ class Recording:
             raise InputError(f"There is no step {step}: {self.steps:,} steps are recorded.")
         return explain_step(self.journal, step)
 
+    def hits(
+        self,
+        breakpoint: str,
+        *,
+        after: int | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> "list[Hit]":
+        """Where a breakpoint is hit after a step, or before one with the latest first."""
+        from omptrace.debugger.breakpoints import list_hits
+
+        return list_hits(self.journal, breakpoint, after, before, limit)
+
+    def watch(self, expression: str, at: "int | Hit", entity: int | None = None) -> str:
+        """An expression's value after a step, or at a hit, for an entity or whoever acted."""
+        from omptrace.core.replay.cursor import after_step
+        from omptrace.debugger.breakpoints import watch
+
+        position = after_step(self.journal, at) if isinstance(at, int) else at.position
+        position = len(self.journal) if position is None else position
+        return watch(self.journal, expression, position, entity)[1]
+
     def save(self, path: str | Path, style: str | None = None) -> None:
         """Write the native format for `.parquet`, and otherwise one of OpenM++'s styles."""
         from omptrace.core.formats.writing import write_trace
@@ -82,6 +106,25 @@ def run(
 ) -> Recording:
     """Run a model to its end. With `check=False` a failed run is returned, with its `error`."""
     return start(model, settings, **options).advance(None, check=check)
+
+
+def find(
+    target: str | Path,
+    where: str,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    workers: int = 0,
+    scheduler: str | None = None,
+    **options: Any,
+) -> "list[Match]":
+    """The cases in which a condition, or another breakpoint, is hit.
+
+    Workers are spawned, so a script that asks for some needs `if __name__ == "__main__":`.
+    """
+    from omptrace.debugger.search.search import Search
+
+    run_options = RunOptions(dict(settings or {}), **options)
+    return list(Search(target, where, run_options, workers, scheduler))
 
 
 def read(trace: str | Path) -> Recording:

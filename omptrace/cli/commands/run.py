@@ -10,6 +10,7 @@ from omptrace.cli.arguments import (
     ModelArgument,
     Scenario,
     Settings,
+    SubValue,
     Ties,
     model_prints_aside,
     run_options,
@@ -31,6 +32,7 @@ def command(
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
     loop_limit: Annotated[
         int, typer.Option(min=1, help="Stop when one event fires this often in one instant.")
     ] = RunOptions.loop_limit,
@@ -39,7 +41,7 @@ def command(
     ] = None,
 ) -> None:
     """Run a model and record its trace. Without -o, only print a summary."""
-    options = run_options(settings, scenario, ties)
+    options = run_options(settings, scenario, ties, sub_value)
     recording = Recording(locate(model), output, style, ini)
     options = replace(
         options,

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any
 
 from omptrace.core.engine.guards import GuardedRun
-from omptrace.core.engine.kernel import ACTION, TIME
+from omptrace.core.engine.kernel import ACTION, MEMBER, SUBJECT, TIME
 from omptrace.core.engine.machine import Machine
 from omptrace.core.engine.options import Change, Intervention, RunOptions
 from omptrace.core.engine.recorder import FLAG_SHIFT, pack, tag
@@ -36,6 +36,7 @@ class EntityRun(GuardedRun):
         self.aged_to: float | None = None
         self.time_anchor = 0.0
         self.last_id = 0
+        self.model_state: dict[str, Any] = {}  # A translated model parks its globals here.
         self._draw_tags: dict[int, int] = {}
         self.case_id = self.case_seed = 0
         # `prepare` may change these three.
@@ -205,7 +206,7 @@ class EntityRun(GuardedRun):
         if self.time_anchor or self.model.time_type:
             to_time = self.model.time_type or self.to_time
             return to_time(age + to_time(time - entity._time))
-        return age + (time - entity._time)  # type: ignore[no-any-return]
+        return age + (time - entity._time)
 
     def age_everyone(self, time: float, cause: int) -> None:
         for entity in reversed(self.entities.values()):
@@ -254,6 +255,17 @@ class EntityRun(GuardedRun):
     def note(self, text: str) -> None:
         flags = Flag.CALCULATING.value * bool(self.calculating)
         self.record(Op.NOTE, 0, self.subject, self.cause, self.text(text), flags=flags)
+
+    def queued(self) -> list[tuple[Any, str, float]]:
+        """The entity, name and time of each event on the calendar, in firing order."""
+        entries = sorted(entry for entry in self.heap if entry[ACTION])
+        return [(each[SUBJECT], self.members[each[MEMBER]].name, each[TIME]) for each in entries]
+
+    def move(self, entity: Any, name: str, time: float) -> None:
+        """Put an event at another time without calling its time function."""
+        event = next(e for e in self.machine.kind_of[type(entity)].events if e.name == name)
+        moved = Flag.MOVED.value << FLAG_SHIFT
+        self.machine.function("queue", event)(entity, time, self.cause, moved)
 
     # What-ifs.
 

@@ -79,6 +79,7 @@ class Flag(IntFlag):
     CALCULATING = 2  # Made inside a time function: it belongs to the next SCHEDULE row.
     INFERRED = 4  # Not in the trace file; added by the reader to keep the journal whole.
     FORCED = 8  # On FIRE: a what-if put this event first.
+    MOVED = 16  # On SCHEDULE: model code set the time itself; no time function ran.
 
 
 class Role(StrEnum):

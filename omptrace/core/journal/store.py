@@ -1,5 +1,6 @@
 """A journal in memory, with the indexes that make any position cheap to reach."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from math import inf
 
@@ -21,7 +22,8 @@ from omptrace.core.journal.schema import (
 )
 
 OPEN = np.iinfo(np.int32).max
-_MOST_RESERVED = 20_000_000  # Rows. Windows counts reserved memory against its commit limit.
+# Rows. Windows counts reserved memory against its commit limit.
+_MOST_RESERVED = 20_000_000 if sys.platform == "win32" else 200_000_000
 _OPS = list(Op)
 _INDEXED = (Op.CASE, Op.FIRE, Op.ENTER, Op.EXIT, Op.END, Op.ERROR, Op.LOOP, Op.INTERVENE)
 
@@ -38,7 +40,9 @@ class Growing:
         size = len(self.values)
         needed = size + len(values)
         if needed > len(self._buffer):
-            self._buffer = np.empty(max(needed, 2 * size, min(expected, 64 * needed)), self._buffer.dtype)
+            self._buffer = np.empty(
+                max(needed, 2 * size, min(expected, 64 * needed)), self._buffer.dtype
+            )
             self._buffer[:size] = self.values
         self._buffer[size:needed] = values
         self.values = self._buffer[:needed]

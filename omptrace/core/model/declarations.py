@@ -47,6 +47,7 @@ class Identity(Declaration):
     _: KW_ONLY
     depends: Sequence[str] | None = None  # "x" or "link.x". By default, scanned from the body.
     hidden: bool = False
+    initial: Any = None  # Before it is first evaluated, if not the type's zero.
 
 
 @dataclass(eq=False)

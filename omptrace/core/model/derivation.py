@@ -64,7 +64,7 @@ def derive(kind: Kind, wanted: Derived, site: Site | None, lookup: Lookup, key: 
 
     new = Field(kind, name, wanted, _result_type(wanted, noted), key, site=site, hidden=True)
     new.observed, new.noted, new.expression = observed, noted, wanted.expression or expression
-    new.initial = types.zero(new.type)
+    new.initial = wanted.initial or types.zero(new.type)
     new.time_like = function in RUNNING or function == "active_spell_delta"
     new.recorded = function not in RUNNING
     if function in AGGREGATES:

@@ -147,7 +147,8 @@ class Resolver:
                 f"say what identity {name} returns: `-> bool`, int, float, Time, str or an Enum."
             )
             raise refusal(site, message)
-        new = Field(kind, name, declared, result, key, types.zero(result), site, IDENTITY_GROUP)
+        initial = declared.initial or types.zero(result)
+        new = Field(kind, name, declared, result, key, initial, site, IDENTITY_GROUP)
         new.hidden, new.function = declared.hidden, function
         return kind.add(new)
 

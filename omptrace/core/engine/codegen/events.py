@@ -23,7 +23,7 @@ def write_functions(program: Program, kind: Kind) -> None:
     program.define("grow", kind, "self, time, cause", _grow(program, kind))
     for event in kind.events:
         program.define("calculate", event, "self, cause", _calculate(program, event))
-        program.define("queue", event, "self, time, cause", _queue(program, event))
+        program.define("queue", event, "self, time, cause, bits=0", _queue(program, event, "bits"))
         program.define("fire", event, "entry", _fire(program, event))
 
 
@@ -142,7 +142,7 @@ def _calculate(program: Program, event: KindEvent) -> Lines:
     return lines
 
 
-def _queue(program: Program, event: KindEvent) -> Lines:
+def _queue(program: Program, event: KindEvent, bits: str = "") -> Lines:
     """Replace the event's entry. One that is not queued has a short entry that never runs."""
     slot, fire = f"self.{program.name('_om_entry', event)}", program.name("fire", event)
     announce = partial(
@@ -161,16 +161,16 @@ def _queue(program: Program, event: KindEvent) -> Lines:
         push = [f"{slot} = entry = {entry}", "heappush(heap, entry)"]
     else:
         push = [f"{slot} = run.enqueue(time, {member}, entity, row, {fire}, self)"]
-    queued, flags = "time < inf", ""
+    queued, flags = "time < inf", bits
     if program.model.censor_event_time:
         # Lowering the censor time does not take off the calendar what is already on it.
         queued += " and (time <= self._censor_time or time == prior[0] and len(prior) > 6)"
-        flags = f"(time < inf) * {Flag.CENSORED.value << FLAG_SHIFT}"
+        flags = f"{bits or 0} | (time < inf) * {Flag.CENSORED.value << FLAG_SHIFT}"
     return [
         f"prior = {slot}",
         "prior[5] = None",
         "entity = self._entity_id",
-        *block(f"if {queued}:", [announce(), f"row = {LAST_ROW}", *push]),
+        *block(f"if {queued}:", [announce(flags=bits), f"row = {LAST_ROW}", *push]),
         *block(
             "else:",
             [announce(flags=flags), f"row = {LAST_ROW}", f"{slot} = [time, 0, 0, 0, row, True]"],

@@ -22,6 +22,7 @@ _BATCH = 4096
 _FIELDS = ("op", "flags", "member", "entity", "cause", "ref", "old", "new")
 _CALCULATING = Flag.CALCULATING.value
 _AGE, _SCHEDULE, _TIMER = Op.AGE.value, Op.SCHEDULE.value, Op.TIMER.value
+_MOVED = Flag.MOVED.value
 
 
 @dataclass(slots=True)
@@ -235,8 +236,10 @@ class LiveMessages:
         self._say(Form.EVENT, member, number, self._now, self.names.occurrences[member])
 
     def _on_schedule(
-        self, _r: int, _f: int, member: int, number: int, _t: int, old: float, new: float
+        self, _r: int, flags: int, member: int, number: int, _t: int, old: float, new: float
     ) -> None:
+        if flags & _MOVED:  # OpenM++ prints only what a time function calculates.
+            return
         name, entity = self.names.members[member].name, self._entities.get(number)
         detail = (old, self.names.calculations[member])
         if self._blocks or entity is None:

@@ -1,0 +1,1 @@
+"""Searches many cases for a condition, without keeping their journals."""

@@ -1,0 +1,129 @@
+"""A workspace: one JSON file with everything that a colleague needs to see what you see."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError
+from omptrace.core.files import atomic_path
+from omptrace.core.ordering import TIE_POLICIES
+from omptrace.core.replay.breaks.breakpoint import Breakpoint
+from omptrace.debugger.loading import examples
+from omptrace.debugger.marks import Bookmark, Watch
+
+FORMAT, VERSION = "omptrace workspace", 1
+MOST_BYTES = 16 << 20
+MOST_VIEWS = 8
+
+
+@dataclass
+class View:
+    """One window. A fork is a view whose options hold interventions."""
+
+    target: str
+    options: RunOptions = field(default_factory=RunOptions)
+    step: int = 0
+    rows_past_step: int = 0  # Negative when the cursor is in the middle of the step.
+    bookmarks: list[Bookmark] = field(default_factory=list)
+    breakpoints: list[Breakpoint] = field(default_factory=list)
+    watches: list[Watch] = field(default_factory=list)
+    layout: str = ""  # Qt's dock state, in base 64.
+
+
+@dataclass
+class Workspace:
+    views: list[View]
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+    def save(self, path: str | Path) -> None:
+        """Paths are stored relative to the file, so that the folder can be moved or shared."""
+        path = Path(path)
+        if len(self.views) > MOST_VIEWS:
+            raise InputError(f"A workspace holds at most {MOST_VIEWS} windows. Close some first.")
+        views = [
+            _relocated(view, lambda name: _stored(name, path.resolve().parent))
+            for view in self.views
+        ]
+        document = TypeAdapter(Workspace).dump_python(Workspace(views), mode="json")
+        text = json.dumps(
+            {"format": FORMAT, "version": VERSION, **document}, indent=2, ensure_ascii=False
+        )
+        with atomic_path(path) as temporary:
+            temporary.write_text(text + "\n", "utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Workspace":
+        """Reads data only: no model is loaded."""
+        path = Path(path)
+        try:
+            if path.stat().st_size > MOST_BYTES:
+                raise InputError(
+                    f"{path} is over {MOST_BYTES >> 20} MB, too large for a workspace."
+                )
+            document = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a workspace: {error}.") from None
+        if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+            raise InputError(f'{path} is not a workspace: it lacks "format": "{FORMAT}".')
+        if (version := document.pop("version", None)) != VERSION:
+            raise InputError(
+                f"{path} is a workspace of version {version}, and this omptrace reads version "
+                f"{VERSION}. Upgrade omptrace to open it."
+            )
+        try:
+            views = TypeAdapter(cls).validate_python(document).views
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{path}, at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            ) from None
+        if not 1 <= len(views) <= MOST_VIEWS:
+            raise InputError(f"{path} must have from 1 to {MOST_VIEWS} views.")
+        for number, view in enumerate(views):
+            if problem := _problem(view):
+                raise InputError(f"{path}, at views.{number}: {problem}.")
+        return cls(
+            [_relocated(view, lambda name: _found(name, path.resolve().parent)) for view in views]
+        )
+
+
+def _problem(view: View) -> str:
+    options = view.options
+    if options.tie_policy not in TIE_POLICIES:
+        return f"there is no tie policy {options.tie_policy}"
+    if "\0" in view.target + (options.scenario or ""):
+        return "a path holds a null character"
+    counts = [view.step, abs(view.rows_past_step), options.first_case, options.sub_value]
+    counts += [options.sub_values - 1, *(each.from_hit - 1 for each in view.breakpoints)]
+    counts += [each.step for each in view.bookmarks] + [each.entity or 0 for each in view.watches]
+    return "" if all(0 <= count < 2**31 for count in counts) else "a number is out of range"
+
+
+def _relocated(view: View, move: Callable[[str], str]) -> View:
+    # Only the person at the keyboard chooses where a model may write.
+    scenario = view.options.scenario and move(view.options.scenario)
+    options = replace(view.options, scenario=scenario, output_folder=None)
+    return replace(view, target=move(view.target), options=options)
+
+
+def _stored(name: str, folder: Path) -> str:
+    for example, file in examples().items():
+        if name in (example, str(file)):
+            return f"example:{example}"
+    with suppress(ValueError):  # On Windows, another drive.
+        return Path(os.path.relpath(name, folder)).as_posix()
+    return name
+
+
+def _found(name: str, folder: Path) -> str:
+    example = examples().get(name.removeprefix("example:")) if name.startswith("example:") else None
+    return str(example or os.path.normpath(folder / name))

@@ -1,0 +1,105 @@
+"""A window's breakpoints, watches and bookmarks, and the stopping that breakpoints do."""
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from omptrace.core.errors import InputError
+from omptrace.core.replay.breaks import expression
+from omptrace.core.replay.breaks.breakpoint import Breakpoint, Hits, first_stop_between
+from omptrace.core.replay.breaks.expression import UnknownName
+from omptrace.debugger.loading import locate
+from omptrace.debugger.marks import Bookmark, Watch
+from omptrace.ui.controller import Controller
+
+Mark = Breakpoint | Watch | Bookmark
+
+
+class Marks(QObject):
+    changed = Signal()
+    stopped = Signal(str, int)  # The breakpoint's text, and the number of the hit.
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.controller = controller
+        self.all: list[Mark] = []
+        self._hits: dict[str, Hits] = {}
+        self._target = ""
+        self._unseen = -1  # The end of the rows when a run last passed it: a hit may start there.
+        self._hit: tuple[Hits, int] | None = None
+        self._announcer = QTimer(self, singleShot=True, interval=0)
+        self._announcer.timeout.connect(self._announce)
+        controller.breaker = self._first_hit
+        controller.opened.connect(self._on_opened)
+
+    @staticmethod
+    def of(controller: Controller) -> "Marks":
+        return controller.findChild(Marks) or Marks(controller)
+
+    @property
+    def breakpoints(self) -> list[Breakpoint]:
+        return [mark for mark in self.all if isinstance(mark, Breakpoint)]
+
+    def hits(self, breakpoint: Breakpoint) -> Hits:
+        if breakpoint.text not in self._hits:
+            self._hits[breakpoint.text] = Hits(self.controller.journal, breakpoint.text)
+        return self._hits[breakpoint.text]
+
+    def problem(self, mark: Mark) -> str:
+        """What is wrong with a mark in this journal, or nothing."""
+        try:
+            if isinstance(mark, Breakpoint):
+                self.hits(mark).check()
+            elif isinstance(mark, Watch):
+                expression.parse(mark.text, self.controller.journal)
+        except UnknownName as error:
+            still_reading = not self.controller.is_model and self.controller.feed
+            return "" if still_reading else str(error)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    def add(self, mark: Mark) -> None:
+        if mark not in self.all:
+            self.replace([*self.all, mark])
+
+    def swap(self, old: Mark, new: Mark | None) -> None:
+        """Change a mark, or with None remove it."""
+        self.replace([each for mark in self.all if (each := new if mark == old else mark)])
+
+    def replace(self, marks: list[Mark]) -> None:
+        self.all = list(dict.fromkeys(marks))
+        texts = {breakpoint.text for breakpoint in self.breakpoints}
+        self._hits = {text: hits for text, hits in self._hits.items() if text in texts}
+        self.changed.emit()
+
+    def adopt(self, target: str, marks: list[Mark]) -> None:
+        """Take up the marks of a target that is open, or is about to be."""
+        self._target = str(locate(target))
+        self.replace(marks)
+
+    def _on_opened(self) -> None:
+        self._hits, self._unseen, self._hit = {}, -1, None
+        if self._target != self.controller.target:  # A reload keeps them.
+            self._target = self.controller.target
+            self.replace([])
+
+    def _first_hit(self, start: int, end: int) -> int | None:
+        if start == self._unseen and end > start:
+            start -= 1
+        found = None
+        for breakpoint in self.breakpoints:
+            if breakpoint.enabled and not self.problem(breakpoint):
+                hits = self.hits(breakpoint)
+                index = first_stop_between(hits, breakpoint.from_hit, start, end)
+                if index is not None:
+                    found = end = int(hits.positions[index])
+                    self._hit = (hits, index)
+                    self._announcer.start()  # Once the cursor is there.
+        self._unseen = end if found is None and end == len(self.controller.journal) else -1
+        return found
+
+    def _announce(self) -> None:
+        if self._hit and self._hit[0].positions[self._hit[1]] == self.controller.position:
+            hits, index = self._hit
+            if hits.rows[index] < self.controller.position:
+                self.controller.select_row(int(hits.rows[index]))
+            self.stopped.emit(hits.text, index + 1)

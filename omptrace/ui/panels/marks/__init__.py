@@ -1,0 +1,1 @@
+"""Breakpoints, watches and bookmarks, and the search for cases."""

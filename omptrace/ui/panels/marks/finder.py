@@ -1,0 +1,159 @@
+"""Searches every case for a condition in the background, and opens a match by its seed."""
+
+import threading
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+)
+
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import InputError, ModelError
+from omptrace.core.journal import Journal, Op
+from omptrace.core.journal.values import format_time
+from omptrace.core.model.model import CASES, SEED
+from omptrace.core.replay import cursor
+from omptrace.ui.controller import Controller
+from omptrace.ui.panels.marks.entry import ConditionEntry, MistakeLabel
+from omptrace.ui.panels.panel import Panel
+
+if TYPE_CHECKING:
+    from omptrace.debugger.search.scanning import Match
+    from omptrace.debugger.search.search import Search
+
+MOST_SHOWN = 5000
+
+
+class FinderPanel(Panel):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.search: Search | None = None
+        self.matches: list[Match] = []
+        self._opened: RunOptions | None = None
+        self._arrivals: SimpleQueue[Match | str] = SimpleQueue()
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._collect)
+        self.entry = ConditionEntry(
+            lambda: controller.journal,
+            "Condition to find",
+            "A condition, such as: sick and age > 30",
+        )
+        self.button, self.mistake = QPushButton("Find"), MistakeLabel()
+        self.progress = QLabel("Searches every case, also those not recorded here.")
+        self.list = QTreeWidget()
+        self.list.setAccessibleName("Matching cases")
+        self.list.setToolTip("Double-click a case, or press Enter, to open it")
+        self.list.setHeaderLabels(["Case", "Seed", "Step in the case", "Time"])
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        top, layout = QHBoxLayout(), QVBoxLayout(self)
+        top.addWidget(self.entry, 1)
+        top.addWidget(self.button)
+        top.addWidget(self.progress)
+        layout.setContentsMargins(4, 2, 4, 2)
+        layout.addLayout(top)
+        layout.addWidget(self.mistake)
+        layout.addWidget(self.list)
+        self.progress.setTextFormat(Qt.TextFormat.PlainText)
+        self.entry.returnPressed.connect(self.button.click)
+        self.button.clicked.connect(lambda: self.cancel() if self.searching else self._begin())
+        self.list.itemActivated.connect(self._open)
+
+    @property
+    def searching(self) -> bool:
+        return self._timer.isActive()
+
+    def refresh(self) -> None:
+        self.button.setEnabled(self.searching or bool(self.controller.target))
+
+    def cancel(self) -> None:
+        if self.search:
+            self.search.cancel()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        if not event.spontaneous() and not self.window().isVisible():
+            self.cancel()
+
+    def _begin(self) -> None:
+        from omptrace.debugger.search.search import Search
+
+        controller = self.controller
+        options = replace(controller.options, interventions=())
+        if (
+            self.search
+            and self.search.query.target == controller.target
+            and self._opened == options
+        ):
+            options = self.search.query.options  # Not the one case that a match has opened.
+        self.mistake.say("")
+        self.list.clear()
+        try:
+            search = self.search = Search(controller.target, self.entry.text(), options)
+        except InputError as error:
+            self.mistake.say(str(error))
+            return
+        self.matches, self._arrivals = [], SimpleQueue()
+        threading.Thread(target=_feed, args=(search, self._arrivals), daemon=True).start()
+        self.button.setText("Stop")
+        self.progress.setText("Starting…")
+        self._timer.start()
+
+    def _collect(self) -> None:
+        assert self.search is not None
+        for _ in range(min(self._arrivals.qsize(), 1000)):
+            arrival = self._arrivals.get()
+            if isinstance(arrival, str):
+                self._timer.stop()
+                self.button.setText("Find")
+                self.mistake.say(arrival)
+            else:
+                self.matches.append(arrival)
+                cells = [arrival.case, arrival.seed or "", arrival.step, format_time(arrival.time)]
+                QTreeWidgetItem(self.list, [str(cell) for cell in cells])
+        search, found = self.search, len(self.matches)
+        total = f" of {search.total:,}" if search.total else ""
+        count = f"The first {found:,} matches" if found == MOST_SHOWN else f"{found:,} match"
+        order = ", in order" if search.in_order else ""
+        self.progress.setText(f"{count}; {search.searched:,}{total} cases searched{order}")
+
+    def _open(self, item: QTreeWidgetItem) -> None:
+        assert self.search is not None
+        match, query = self.matches[self.list.indexOfTopLevelItem(item)], self.search.query
+        controller = self.controller
+        if self.search.total and not self.search.in_order:
+            settings = query.options.settings | {SEED: str(match.seed), CASES: "1"}
+            self._opened = replace(query.options, settings=settings)
+            controller.open(query.target, self._opened, match.step)
+            return
+        if (controller.target, controller.options) != (query.target, query.options):
+            controller.open(query.target, query.options)
+        controller.go(lambda journal: _position_of(match, journal))
+
+
+def _position_of(match: "Match", journal: Journal) -> int | None:
+    if (start := cursor.start_of_case(journal, match.case)) is None or not match.step:
+        return start
+    return cursor.after_step(journal, journal.count_before(Op.FIRE, start) + match.step)
+
+
+def _feed(search: "Search", arrivals: "SimpleQueue[Match | str]") -> None:
+    outcome = ""
+    try:
+        for _, match in zip(range(MOST_SHOWN), search, strict=False):
+            arrivals.put(match)
+    except (InputError, ModelError) as error:
+        outcome = str(error)
+    finally:
+        arrivals.put(outcome)
