@@ -52,6 +52,7 @@ class EntityRun(GuardedRun):
             raise InputError(f"{CASES} must be at least 1, not {self.case_count}.")
         self.streams = Streams(model.generator, self.sub_value)
         self.machine = Machine(model, self, self.dirty)
+        self.machine.namespace["entities"] = self.entities
         self.allocators = self.machine.allocators
         self.set_max_time(model.max_time)
 
@@ -190,6 +191,7 @@ class EntityRun(GuardedRun):
     def set_max_time(self, most: float) -> None:
         self.time_anchor = 2.0 ** int(log(most) / log(2.0)) if most >= 1 else 0.0
         self.machine.namespace["rounds"] = bool(self.time_anchor or self.model.time_type)
+        self.machine.namespace["anchor"] = self.time_anchor
         self.machine.namespace["to_time"] = self.model.time_type or self.to_time
 
     def to_time(self, value: float) -> float:

@@ -198,7 +198,7 @@ class Kernel(Recorder, ABC):
             chunk.info = self._sent_info = self.info()
         return chunk
 
-    def chunks(self, steps: int | None = None, batch: int = 8192) -> Iterator[Chunk]:
+    def chunks(self, steps: int | None = None, batch: int = 2048) -> Iterator[Chunk]:
         """Run for some steps, or until the run ends, fails or pauses in a loop."""
         goal = inf if steps is None else self.steps + steps
         while True:

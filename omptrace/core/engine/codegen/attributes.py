@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from omptrace.core.engine.codegen.program import LAST_ROW, Lines, Program, block
+from omptrace.core.engine.codegen.program import Lines, Program, block
 from omptrace.core.journal import Op
 from omptrace.core.model import types
 from omptrace.core.model.declarations import Attribute, Function, Identity
@@ -65,15 +65,11 @@ def _evaluate_across(program: Program, identity: Field, link: Field) -> Lines:
 
 
 def _setter(program: Program, known: Field) -> Lines:
-    active, inactive = (program.reaction_lines(known, state) for state in (True, False))
     body = [f"self.{known.slot} = new"]
     if known.name == "time":
         body += ["delta = new - old", program.rounding("delta")]
-    if known.recorded:
-        old, new = (program.number(known, name) for name in ("old", "new"))
-        row = [program.record(Op.CHANGE, known, ref="site", old=old, new=new)]
-        active = row + [f"cause = {LAST_ROW}"] * bool(active) + active
-    body += block("if self._om_active:", active) + block("else:", inactive)
+    body += block("if self._om_active:", program.on_change(known, "site"))
+    body += block("else:", program.reaction_lines(known, active=False))
     differs = "old is not new" if known.is_link else "old != new"
     return [f"old = self.{known.slot}", *block(f"if {differs}:", body)]
 

@@ -77,9 +77,13 @@ def _fire(program: Program, event: KindEvent) -> Lines:
         )  # fmt: skip
         return [row, f"run.cause = row = {LAST_ROW}"]
 
-    if model.just_in_time and ages_silently(program, kind):
+    if ages_silently(program, kind):
         lines += block("if time > self._time:", _grow(program, kind))
         lines += block("elif time < self._time:", past) + announce("self._age")
+        if not model.just_in_time:
+            lines.append(
+                "if len(entities) > 1 and time != run.aged_to: run.age_everyone(time, row)"
+            )
     else:
         lines += block("if time < self._time:", past) + announce("run.age_at(self, time)")
         if model.just_in_time:
@@ -166,13 +170,16 @@ def _queue(program: Program, event: KindEvent, bits: str = "") -> Lines:
         # Lowering the censor time does not take off the calendar what is already on it.
         queued += " and (time <= self._censor_time or time == prior[0] and len(prior) > 6)"
         flags = f"{bits or 0} | (time < inf) * {Flag.CENSORED.value << FLAG_SHIFT}"
-    return [
-        f"prior = {slot}",
+    dormant = [f"{slot} = [time, 0, 0, 0, row, True]"]
+    replace = [
         "prior[5] = None",
-        "entity = self._entity_id",
         *block(f"if {queued}:", [announce(flags=bits), f"row = {LAST_ROW}", *push]),
-        *block(
-            "else:",
-            [announce(flags=flags), f"row = {LAST_ROW}", f"{slot} = [time, 0, 0, 0, row, True]"],
-        ),
+        *block("else:", [announce(flags=flags), f"row = {LAST_ROW}", *dormant]),
     ]
+    if event.declaration and program.ordering is OPENMPP and not bits:
+        # An entry whose time stays can stay in the heap, since its row is not part of the key.
+        keep = [announce(), f"prior[4] = row = {LAST_ROW}"]
+        replace = block(f"if time == prior[0] and prior[5] is {fire}:", keep) + block(
+            "else:", replace
+        )
+    return [f"prior = {slot}", "entity = self._entity_id", *replace]

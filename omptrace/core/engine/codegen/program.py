@@ -121,8 +121,22 @@ class Program:
             return f"{self.value(indexes)}[{expression}]"
         return expression
 
-    def store(self, known: Field, expression: str, owner: str = "self") -> Lines:
-        """Give a maintained attribute a value, as a consequence of `cause`."""
+    def on_change(self, known: Field, site: str) -> Lines:
+        """What follows when an attribute of an active entity has gone from `old` to `new`."""
+        reactions = self.reaction_lines(known, active=True)
+        if not known.recorded:
+            return reactions
+        old, new = (self.number(known, name) for name in ("old", "new"))
+        row = self.record(Op.CHANGE, known, ref=site, old=old, new=new)
+        return [row, f"cause = {LAST_ROW}", *reactions] if reactions else [row]
+
+    def store(
+        self, known: Field, expression: str, owner: str = "self", *, inline: bool = False
+    ) -> Lines:
+        """Give a maintained attribute a value, as a consequence of `cause`.
+
+        `inline` saves the call, where the entity is active and nothing later needs `cause`.
+        """
         if known.derived and known.derived.convert:
             expression = f"{self.value(known.derived.convert)}({expression})"
         lines = []
@@ -130,10 +144,17 @@ class Program:
             lines, expression = [f"value = {expression}", self.rounding("value")], "value"
         if self.is_silent(known):
             return [*lines, f"{owner}.{known.slot} = {expression}"]
+        if inline:
+            changed = [f"self.{known.slot} = new", *self.on_change(known, "-1")]
+            lines += [f"old = self.{known.slot}", f"new = {expression}"]
+            return lines + block("if old != new:", changed)
         return [*lines, f"{self.name('set', known)}({owner}, {expression}, cause)"]
 
     def rounding(self, variable: str) -> str:
-        return f"if rounds: {variable} = to_time({variable})"
+        rounded = f"to_time({variable})"
+        if self.model.time_type is None:  # The usual case saves a call.
+            rounded = f"({variable} + anchor) - anchor if 0 < {variable} < anchor else {rounded}"
+        return f"if rounds: {variable} = {rounded}"
 
     def reach(self, entity: str) -> Lines:
         if not self.model.just_in_time:

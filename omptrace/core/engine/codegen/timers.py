@@ -58,7 +58,7 @@ class Timer:
                 Op.TICK, (self.known,), entity="entity", cause="row", old="time", new="due"
             ),
             f"cause = {LAST_ROW}",
-            *self._store(value),
+            *self.program.store(self.known, value, inline=True),
         ]
 
     def announce(self) -> Lines:
