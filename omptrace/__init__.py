@@ -1,5 +1,8 @@
 """A debugger for discrete-event simulations. This is the API for models and scripts."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from omptrace.core.errors import InputError, ModelError
 from omptrace.core.model.context import (
     current_run,
@@ -72,6 +75,29 @@ from omptrace.core.model.types import NEVER, Partition, Time
 from omptrace.core.ordering import TIME_KEEPING
 from omptrace.debugger.recording import Recording, find, read, run, start
 
+if TYPE_CHECKING:
+    from omptrace.debugger.checks import check
+    from omptrace.debugger.compare import diff
+    from omptrace.debugger.whatif import what_if
+    from omptrace.debugger.why import consequences, why, why_not
+
+# Loaded when first used, so that importing a model stays quick.
+_LATE = {
+    "check": "checks",
+    "consequences": "why",
+    "diff": "compare",
+    "what_if": "whatif",
+    "why": "why",
+    "why_not": "why",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'omptrace' has no attribute {name!r}")
+    return getattr(import_module(f"omptrace.debugger.{_LATE[name]}"), name)
+
+
 __all__ = [
     "NEVER",
     "TIME_KEEPING",
@@ -89,11 +115,14 @@ __all__ = [
     "aggregate",
     "attribute",
     "changes",
+    "check",
     "completed_spell_delta",
     "completed_spell_duration",
     "completed_spell_weighted_duration",
+    "consequences",
     "count",
     "current_run",
+    "diff",
     "duration",
     "duration_counter",
     "duration_trigger",
@@ -145,4 +174,7 @@ __all__ = [
     "value_at_transitions",
     "weighted_cumulation",
     "weighted_duration",
+    "what_if",
+    "why",
+    "why_not",
 ]

@@ -6,7 +6,7 @@ from omptrace.core.engine.options import RunOptions
 from omptrace.core.journal import Journal, Op
 from omptrace.core.model.model import CASES, SEED
 from omptrace.core.replay.breaks import expression
-from omptrace.core.replay.breaks.breakpoint import Hits
+from omptrace.core.replay.breaks.breakpoint import SEGMENT, Hits
 from omptrace.core.replay.breaks.condition import watch_text
 from omptrace.core.replay.breaks.error_message import ReportedError
 from omptrace.core.replay.describe import case_number, describe
@@ -42,7 +42,12 @@ def hit_at(hits: Hits, index: int) -> Hit:
 def list_hits(
     journal: Journal, text: str, after: int | None, before: int | None, limit: int | None
 ) -> list[Hit]:
-    hits = Hits(journal, text).finish()
+    hits = Hits(journal, text)
+    hits.check()
+    while not hits.done and not (
+        limit and (after, before) == (None, None) and len(hits.rows) > limit
+    ):
+        hits.advance(max(hits.scanned, SEGMENT))
     steps = journal.rows_of(Op.FIRE).searchsorted(hits.rows.astype("i4"), "right")
     low = 0 if after is None else int((steps <= after).sum())
     high = len(steps) if before is None else int((steps < before).sum())

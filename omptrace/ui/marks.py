@@ -1,14 +1,19 @@
 """A window's breakpoints, watches and bookmarks, and the stopping that breakpoints do."""
 
+import time
+from collections.abc import Callable
+
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from omptrace.core.errors import InputError
 from omptrace.core.replay.breaks import expression
-from omptrace.core.replay.breaks.breakpoint import Breakpoint, Hits, first_stop_between
+from omptrace.core.replay.breaks.breakpoint import Breakpoint, Hits, first_stop_between, is_settled
 from omptrace.core.replay.breaks.expression import UnknownName
 from omptrace.debugger.loading import locate
 from omptrace.debugger.marks import Bookmark, Watch
 from omptrace.ui.controller import Controller
+
+SLICE_SECONDS = 0.04
 
 Mark = Breakpoint | Watch | Bookmark
 
@@ -16,6 +21,7 @@ Mark = Breakpoint | Watch | Bookmark
 class Marks(QObject):
     changed = Signal()
     stopped = Signal(str, int)  # The breakpoint's text, and the number of the hit.
+    searching = Signal(float)  # A run waits for a search, of which this share is done.
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -27,6 +33,9 @@ class Marks(QObject):
         self._hit: tuple[Hits, int] | None = None
         self._announcer = QTimer(self, singleShot=True, interval=0)
         self._announcer.timeout.connect(self._announce)
+        self._again: Callable[[], object] = lambda: None
+        self._retrier = QTimer(self, singleShot=True, interval=1)
+        self._retrier.timeout.connect(lambda: self._again())
         controller.breaker = self._first_hit
         controller.opened.connect(self._on_opened)
 
@@ -77,6 +86,7 @@ class Marks(QObject):
         self.replace(marks)
 
     def _on_opened(self) -> None:
+        self._retrier.stop()
         self._hits, self._unseen, self._hit = {}, -1, None
         if self._target != self.controller.target:  # A reload keeps them.
             self._target = self.controller.target
@@ -85,10 +95,14 @@ class Marks(QObject):
     def _first_hit(self, start: int, end: int) -> int | None:
         if start == self._unseen and end > start:
             start -= 1
-        found = None
+        found, deadline = None, time.perf_counter() + SLICE_SECONDS
         for breakpoint in self.breakpoints:
             if breakpoint.enabled and not self.problem(breakpoint):
                 hits = self.hits(breakpoint)
+                while not is_settled(hits, breakpoint.from_hit, start, end):
+                    if time.perf_counter() > deadline:
+                        return self._ask_again(hits, forward=end > start)
+                    hits.advance()
                 index = first_stop_between(hits, breakpoint.from_hit, start, end)
                 if index is not None:
                     found = end = int(hits.positions[index])
@@ -96,6 +110,17 @@ class Marks(QObject):
                     self._announcer.start()  # Once the cursor is there.
         self._unseen = end if found is None and end == len(self.controller.journal) else -1
         return found
+
+    def _ask_again(self, hits: Hits, forward: bool) -> int:
+        """Stay put for now, so that a long search does not freeze the window."""
+        controller, here = self.controller, self.controller.position
+        again = controller.run_to_end if forward else controller.run_to_start
+        again = controller.play if controller.playing else again
+        self._hit = None
+        self.searching.emit(hits.scanned / len(hits.journal))
+        self._again = lambda: controller.position == here and again()
+        self._retrier.start()
+        return here
 
     def _announce(self) -> None:
         if self._hit and self._hit[0].positions[self._hit[1]] == self.controller.position:

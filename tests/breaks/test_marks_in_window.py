@@ -160,3 +160,13 @@ def test_a_workspace_asks_and_then_restores_everything(
     settle(restored)
     assert (restored.controller.options, restored.controller.step) == (fork, 2)
     restored.close()
+
+
+def test_a_long_search_is_done_between_repaints(window, load, qtbot, monkeypatch):
+    controller = load(window, "hazards", RunOptions({"SimulationCases": "1500"}), step=60_000)
+    window.show_panel("Timeline")
+    monkeypatch.setattr("omptrace.ui.marks.SLICE_SECONDS", 0.0002)
+    Marks.of(controller).add(Breakpoint("step 7"))
+    with qtbot.waitSignal(Marks.of(controller).searching):
+        controller.run_to_start()
+    qtbot.waitUntil(lambda: controller.step == 7)

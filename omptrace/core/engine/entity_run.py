@@ -19,7 +19,6 @@ from omptrace.core.model.parameters import typed_parameter
 from omptrace.core.model.streams import MODULUS, Streams
 from omptrace.core.ordering import TIE_POLICIES
 
-_AGE = tag(Op.AGE)
 _CALCULATING = Flag.CALCULATING.value << FLAG_SHIFT
 
 
@@ -227,10 +226,6 @@ class EntityRun(GuardedRun):
                     f"{entity!r} is reached at time {now!r}, but its own time is already "
                     f"{entity._time!r}: its attributes are from the future."
                 )
-        elif entity._om_ages_silently and entity._om_active:
-            entity._om_grow(now, 0)
-            first = _AGE | entity._om_kind_member | (_CALCULATING if self.calculating else 0)
-            self.rows.append(pack(first, entity._entity_id, self.cause, -1, entity._age, now))
         else:
             cause, calculating, self.calculating = self.cause, self.calculating, 0
             if entity._om_active:

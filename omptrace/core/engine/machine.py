@@ -10,7 +10,6 @@ from operator import attrgetter
 from typing import Any
 
 from omptrace.core.engine import codegen
-from omptrace.core.engine.codegen.events import ages_silently
 from omptrace.core.engine.codegen.lifecycle import engine_slots
 from omptrace.core.engine.codegen.program import Program
 from omptrace.core.engine.failures import GENERATED_FILE
@@ -106,10 +105,9 @@ class Machine:
 
     def _install(self, program: Program, kind: Kind) -> None:
         cls = self.function("Kind", kind)
-        for verb in ("initialize", "enter", "exit", "grow"):
+        for verb in ("initialize", "enter", "exit", "grow", "catch_up"):
             setattr(cls, f"_om_{verb}", self.function(verb, kind))
         cls._om_hooks = kind.function_hooks
-        cls._om_ages_silently = ages_silently(program, kind)
         cls._om_set_time = self.function("set", kind.fields["time"])
         cls._om_kind_member = self.numbers[kind]
         for known in kind.fields.values():

@@ -60,5 +60,5 @@ def note(text: str) -> None:
 def reach(entity: Any) -> Any:
     """Under just-in-time ageing, bring an entity up to global time, as following a link does."""
     if entity._time != run.now and run.just_in_time:
-        run.catch_up(entity)
+        entity._om_catch_up()
     return entity

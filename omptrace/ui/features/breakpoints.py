@@ -57,6 +57,9 @@ def install(window: MainWindow) -> None:
     ):  # fmt: skip
         window.add_command("Debug", text, run, keys, tip)
     window.context_providers.append(extend_menu)
+    marks.searching.connect(
+        lambda share: window.statusBar().showMessage(f"Searching for a hit… {share:.0%}", 500)
+    )
     marks.stopped.connect(
         lambda text, hit: window.statusBar().showMessage(f"Stopped at hit {hit:,} of: {text}", 8000)
     )

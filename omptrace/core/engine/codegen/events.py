@@ -21,6 +21,7 @@ def add_reactions(program: Program, kind: Kind) -> None:
 
 def write_functions(program: Program, kind: Kind) -> None:
     program.define("grow", kind, "self, time, cause", _grow(program, kind))
+    program.define("catch_up", kind, "self", _catch_up(program, kind))
     for event in kind.events:
         program.define("calculate", event, "self, cause", _calculate(program, event))
         program.define("queue", event, "self, time, cause, bits=0", _queue(program, event, "bits"))
@@ -57,6 +58,19 @@ def _grow(program: Program, kind: Kind) -> Lines:
         "count = len(rows)",
         f"{program.name('set', clock)}(self, time, {LAST_ROW})",
         "if len(rows) == count: rows.pop()",  # Ageing with no effect is derived, not stored.
+    ]
+
+
+def _catch_up(program: Program, kind: Kind) -> Lines:
+    """The usual way in which a reached entity is aged; the run knows the others."""
+    if not ages_silently(program, kind):
+        return ["run.catch_up(self)"]
+    flags = f"(run.calculating and {Flag.CALCULATING.value << FLAG_SHIFT})"
+    row = program.record(Op.AGE, kind, cause="run.cause", old="self._age", new="time", flags=flags)
+    return [
+        "time = run.now",
+        *block("if time > self._time and self._om_active:", [*_grow(program, kind), row]),
+        "else: run.catch_up(self)",
     ]
 
 

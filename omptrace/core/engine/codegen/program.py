@@ -159,7 +159,7 @@ class Program:
     def reach(self, entity: str) -> Lines:
         if not self.model.just_in_time:
             return []
-        return [f"if {entity}._time != run.now: run.catch_up({entity})"]
+        return [f"if {entity}._time != run.now: {entity}._om_catch_up()"]
 
     def each_linked(self, end: Field, body: Lines) -> Lines:
         """Run some lines with `other` as each entity that one end of a link holds, aged."""

@@ -29,7 +29,7 @@ FORMS = {
 }
 # `time > 3` and `event == Die` are conditions: an operator follows the word.
 _FORM = re.compile(rf"({'|'.join(FORMS)})(?:$| (?!(?:and|or|in|not) )(?=[\w.]|-\S)(?!\S* [<>=!]))")
-SEGMENT = 1 << 20
+SEGMENT = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -211,12 +211,15 @@ def _rescheduled(journal: Journal, rows: Column, cancelled: bool) -> Column:
 
 
 def first_stop_between(hits: Hits, from_hit: int, start: int, end: int) -> int | None:
-    """The index of the first hit that a move from one position to another meets."""
-    forward = end >= start
-    while True:
-        counted = hits.positions[from_hit - 1 :]
-        index = int(counted.searchsorted(start, "right" if forward else "left")) - (not forward)
-        found = 0 <= index < len(counted) and min(start, end) <= counted[index] <= max(start, end)
-        if hits.done or hits.scanned > max(start, end) or (found and forward):
-            return index + from_hit - 1 if found else None
-        hits.advance()
+    """The index of the first known hit that a move from one position to another meets."""
+    forward, counted = end >= start, hits.positions[from_hit - 1 :]
+    index = int(counted.searchsorted(start, "right" if forward else "left")) - (not forward)
+    found = 0 <= index < len(counted) and min(start, end) <= counted[index] <= max(start, end)
+    return index + from_hit - 1 if found else None
+
+
+def is_settled(hits: Hits, from_hit: int, start: int, end: int) -> bool:
+    """Whether enough has been searched for `first_stop_between` to be final."""
+    if hits.done or hits.scanned > max(start, end):
+        return True
+    return end >= start and first_stop_between(hits, from_hit, start, end) is not None
