@@ -100,9 +100,9 @@ class Marks(QObject):
             if breakpoint.enabled and not self.problem(breakpoint):
                 hits = self.hits(breakpoint)
                 while not is_settled(hits, breakpoint.from_hit, start, end):
+                    hits.advance()
                     if time.perf_counter() > deadline:
                         return self._ask_again(hits, forward=end > start)
-                    hits.advance()
                 index = first_stop_between(hits, breakpoint.from_hit, start, end)
                 if index is not None:
                     found = end = int(hits.positions[index])

@@ -66,6 +66,8 @@ def becomes_true(journal: Journal, expression: Expression, start: int, stop: int
         if expression.whole.variables & _CLOCKS:
             parts += [_indexed(journal, op, begin, stop) for op in (Op.FIRE, Op.EXIT)]
             parts.append(np.flatnonzero(journal["op"][begin:stop] == Op.AGE.value) + begin)
+            if not _clocks_can_fit(journal, expression, parts[len(settings) :]):
+                return _NONE
         rows = np.concatenate(parts)
         of_kind = np.array([member.kind in expression.kinds for member in journal.members])
         rows = rows.compress(of_kind.take(journal["member"].take(rows)))
@@ -94,6 +96,20 @@ def _possible_entities(
             found = journal["entity"].take(rows.compress(holds))
             possible = found if possible is None else np.intersect1d(possible, found)
     return possible
+
+
+def _clocks_can_fit(journal: Journal, expression: Expression, clock_rows: list[Column]) -> bool:
+    """False if a part that is about age or time alone holds on no row that shows a clock."""
+    alone = len(journal.entered) <= len(journal.rows_of(Op.CASE))
+    if not (journal.info.just_in_time or alone):  # Then some ageing has no row.
+        return True
+    for term in expression.conjuncts:
+        for name, column in (("age", "old"), ("time", "new")):
+            if term.variables == {name}:
+                results = (term.formula({name: journal[column].take(rows)}) for rows in clock_rows)
+                if not any((np.abs(result) > 0).any() for result in results):
+                    return False
+    return True
 
 
 def _is_count(journal: Journal, rows: Column) -> bool:
