@@ -172,3 +172,10 @@ def test_an_openmpp_error_message_is_understood(runs):
     journal = runs["hazards"].journal
     row = journal.row(error.row(journal))
     assert (row.member.name, row.entity, journal.time_at(row.number)) == ("Move", 2, 2.0)
+
+
+@pytest.mark.parametrize("model", ["contagion", "hazards"])
+def test_a_condition_holds_where_the_cursor_stops_for_it(runs, model):
+    text = "age > 3 and " + ("sick" if model == "contagion" else "ill")
+    hits = runs[model].hits(text)
+    assert {runs[model].watch(text, hit, hit.entity) for hit in hits} == {"true"}

@@ -61,7 +61,7 @@ class Hits:
 
     def check(self) -> None:
         """Raise InputError if the text is wrong, or UnknownName if it is not known so far."""
-        self._search(0, 0)
+        self._locate(0, 0)
 
     def finish(self) -> "Hits":
         self.check()
@@ -81,13 +81,28 @@ class Hits:
             stop = cursor.stop_at_or_after(journal, min(start + max(size, behind), len(journal)))
         start = min(start, cursor.previous_stop(journal, start + 1))  # A file can pause mid-step.
         try:
-            rows = self._search(start, stop).astype("i8")
+            rows, positions = self._locate(start, stop)
         except UnknownName:
-            rows = self.rows[:0]
+            rows = positions = self.rows[:0]
         kept = self.rows.searchsorted(start)
         self.rows = np.concatenate([self.rows[:kept], rows])
-        self.positions = np.concatenate([self.positions[:kept], self._stops(rows)])
+        self.positions = np.concatenate([self.positions[:kept], positions])
         self.scanned = stop
+
+    def _locate(self, start: int, stop: int) -> tuple[Column, Column]:
+        """The rows that are hit in a range, and where the cursor stops for each."""
+        if self.form != "if":
+            rows = self._search(start, stop)
+            return rows, self._stops(rows)
+        parsed = expression.parse(self.argument, self.journal)
+        if start == stop:
+            return self.rows[:0], self.rows[:0]
+        early, late = becomes_true(self.journal, parsed, start, stop)
+        # What ageing made true may be undone by the event, so the cursor stops inside the step.
+        aged = np.isin(self.journal["op"][early], [Op.FIRE, Op.AGE, Op.EXIT])
+        rows, positions = np.append(early, late), np.append(early + aged, self._stops(late))
+        order = np.lexsort([rows, positions])
+        return rows[order], positions[order]
 
     def _stops(self, rows: Column) -> Column:
         journal = self.journal
@@ -116,9 +131,6 @@ class Hits:
     def _search(self, start: int, stop: int) -> Column:
         journal = self.journal
         match self.form:
-            case "if":
-                parsed = expression.parse(self.argument, journal)
-                return becomes_true(journal, parsed, start, stop) if start < stop else self.rows[:0]
             case "entity":
                 return self._involving(self._entity(self.argument), start, stop)
             case "event" | "moved" | "cancelled" | "change":

@@ -47,8 +47,10 @@ def _members(journal: Journal, expression: Expression, name: str) -> list[int]:
     ]
 
 
-def becomes_true(journal: Journal, expression: Expression, start: int, stop: int) -> Column:
-    """The rows from `start` to `stop` at which the condition becomes true for some entity."""
+def becomes_true(
+    journal: Journal, expression: Expression, start: int, stop: int
+) -> tuple[Column, Column]:
+    """Where the condition becomes true for some entity: by ageing alone, and by a step's end."""
     begin = journal.case_start(start)
     settings = {
         name: with_op(
@@ -62,12 +64,12 @@ def becomes_true(journal: Journal, expression: Expression, start: int, stop: int
     with np.errstate(all="ignore"):
         possible = _possible_entities(journal, expression, settings)
         if possible is not None and not len(possible):
-            return _NONE
+            return _NONE, _NONE
         if expression.whole.variables & _CLOCKS:
             parts += [_indexed(journal, op, begin, stop) for op in (Op.FIRE, Op.EXIT)]
             parts.append(np.flatnonzero(journal["op"][begin:stop] == Op.AGE.value) + begin)
             if not _clocks_can_fit(journal, expression, parts[len(settings) :]):
-                return _NONE
+                return _NONE, _NONE
         rows = np.concatenate(parts)
         of_kind = np.array([member.kind in expression.kinds for member in journal.members])
         rows = rows.compress(of_kind.take(journal["member"].take(rows)))
@@ -78,9 +80,9 @@ def becomes_true(journal: Journal, expression: Expression, start: int, stop: int
         if begin < start:  # Only those with new rows can have new hits.
             keys = keys.compress(np.isin(keys >> 32, entities.compress(rows >= start)))
         if not len(keys):
-            return _NONE
-        hits = _Samples(journal, expression, np.sort(keys)).rising_rows()
-    return np.sort(hits[hits >= start])
+            return _NONE, _NONE
+        early, late = _Samples(journal, expression, np.sort(keys)).rising_rows()
+    return early[early >= start], late[late >= start]
 
 
 def _possible_entities(
@@ -139,7 +141,7 @@ class _Samples:
         self.first = np.flatnonzero(opens | (self.op == Op.EXIT.value))
         self.last = np.append(self.first[1:], len(keys)) - 1
 
-    def rising_rows(self) -> Column:
+    def rising_rows(self) -> tuple[Column, Column]:
         term, count = self.expression.whole, len(self.first)
         after = {name: self._after(name) for name in term.variables}
         before = {name: self._before(name, values) for name, values in after.items()}
@@ -154,7 +156,7 @@ class _Samples:
         at_first, at_last = self.first[early & ~earlier], self.last[late & ~early]
         if EVENT in after:
             at_first = self.first[early & ~earlier & ~np.append(False, early[:-1])]
-        return np.unique(self.rows[np.concatenate([at_first, at_last])])
+        return self.rows[at_first], self.rows[at_last]
 
     def _before(self, name: str, after: Column) -> Column:
         if name in BUILT_IN:
