@@ -1,5 +1,7 @@
 """What-if changes in the middle of a block model's run."""
 
+import json
+
 import pytest
 from block_runs import arrivals_at, run
 
@@ -83,3 +85,18 @@ def test_an_event_can_be_cancelled_after_its_priority_changed():
 )
 def test_a_change_that_cannot_be_made_says_why(what, message):
     assert message in run("dd1-tie", what, fails=True).error
+
+
+def test_check_finds_a_race_between_equal_priorities_and_none_when_they_differ(cli):
+    equal = [f"--set={block}_priority=1" for block in ("top", "bottom", "switch")]
+    findings = json.loads(cli("check", "switch-race", "--json", *equal).out)["findings"]
+    assert {finding["kind"] for finding in findings} == {"order-sensitive"}
+    assert cli("check", "switch-race").status == 0
+
+
+def test_diff_finds_the_first_tie_that_goes_the_other_way(cli, tmp_path):
+    other = tmp_path / "other.parquet"
+    cli("run", "dd1-tie", "--set", "generation_priority=3", "-o", other)
+    result = cli("diff", "dd1-tie", other)
+    assert result.status == 1
+    assert "step 2" in result.out
