@@ -8,7 +8,8 @@ from trace_checks import assert_sound, calendars, facts, fired, lines_kept, read
 from omptrace.core.formats.printing.options import TraceOptions
 from omptrace.core.formats.writing import write_trace
 from omptrace.core.journal import Fact, Journal, Op
-from omptrace.core.replay.tiebreak import Basis, Closeness, explain_step
+from omptrace.core.replay.calendar import Calendar
+from omptrace.core.replay.tiebreak import Basis, Closeness, explain_next, explain_step
 from omptrace.debugger.attach import declared_members, read_attached
 from omptrace.debugger.loading import open_journal
 
@@ -140,6 +141,13 @@ def test_a_filtered_trace_never_claims_a_whole_calendar(trace_of, options):
     bases = {explain_step(journal, step).basis for step in range(1, journal.steps + 1)}
     assert bases
     assert Basis.RECORDED not in bases
+
+
+def test_nothing_is_next_once_a_run_has_ended():
+    journal = live_run("dd1-tie")
+    calendar = Calendar(journal, len(journal))
+    assert len(calendar)
+    assert explain_next(calendar) is None
 
 
 def test_reading_stops_soon_after_the_steps_asked_for(trace_of):

@@ -158,7 +158,7 @@ def explain_next(calendar: Calendar, most_rivals: int = 12) -> TieBreak | None:
     fired = upcoming if upcoming and upcoming.op is Op.FIRE else None
     if fired and not (len(calendar) and calendar[0] == fired.ref):
         winner = fired
-    elif len(calendar) and not (upcoming and upcoming.op is Op.END):
+    elif len(calendar) and not _case_is_over(journal, position):
         winner = journal.row(calendar[0])
     else:
         return None
@@ -203,6 +203,12 @@ def explain_next(calendar: Calendar, most_rivals: int = 12) -> TieBreak | None:
     tied = calendar.count_at(winner.new) - (winner.op is Op.SCHEDULE)
     tied += sum(comparison.rival.op is Op.FIRE for comparison in rivals)
     return TieBreak(step, winner, tuple(rivals), tied, enabled_by, rule, basis, sentence)
+
+
+def _case_is_over(journal: Journal, position: int) -> bool:
+    """Whether the case's END row is next or has passed. What is still pending will never fire."""
+    start = journal.case_start(max(position - 1, 0))
+    return journal.count_before(Op.END, position + 1) > journal.count_before(Op.END, start)
 
 
 def _with_gaps(journal: Journal, fired: Row | None, rule: str) -> tuple[str, Basis, str]:

@@ -100,7 +100,7 @@ class Assembler:
             closes = np.append(closes, count)
         begins = np.append(0, closes[:-1])[: len(closes)]
         ends = case_ends(rows, begins, closes)
-        bounds = np.unique(np.concatenate([events.start[events.opens], starts, ends, [count]]))
+        bounds = np.sort(np.concatenate([events.start[events.opens], starts, ends, [count]]))
         end_ids = self._add_ends(draft, events, begins, ends)
         self._add_entries(draft, births, events, clock)
         fired = self._add_steps(draft, events)

@@ -39,7 +39,7 @@ class Cases:
         heads = run_starts(entity)
         heads = heads[entity[heads] != NO_ENTITY]
         ids = entity[heads]
-        old = first_from(self.seen, ids, self.seen, NO_ENTITY) == ids
+        old = np.isin(ids, self.seen)
         ids, first, which = np.unique(ids[~old], return_index=True, return_inverse=True)
         row = heads[~old][first]
         born = np.full(len(heads), -1)

@@ -57,9 +57,7 @@ class Draft:
 
     def number(self, ids: Column) -> Column:
         """Row numbers for ids, once the draft is finished."""
-        numbers, ours = ids.copy(), ids >= self.first
-        numbers[ours] = self._numbers[ids[ours] - self.first]
-        return numbers
+        return np.where(ids >= self.first, self._numbers.take(ids - self.first, mode="clip"), ids)
 
     def finish(self, cause: int) -> Rows:
         """The journal's columns. A row's cause is what began its step, unless it was edited."""
@@ -76,5 +74,7 @@ class Draft:
         rows["cause"][heads] = NO_ROW
         for column, ids, values in self._edits:
             linking = column in ("ref", "cause")
-            rows[column][self.number(ids) - self.first] = self.number(values) if linking else values
+            rows[column][self._numbers[ids - self.first] - self.first] = (
+                self.number(values) if linking else values
+            )
         return rows

@@ -83,10 +83,21 @@ class Kept:
         self._idle, self._fresh = join([self._idle, self._fresh]), no_entries()
 
 
+def _order(key: Column, places: Column) -> Column:
+    """Like a lexsort. Packing each entry into one integer is several times faster."""
+    by_place, bits = places.argsort(kind="stable"), len(key).bit_length()
+    if int(key.max(initial=0)).bit_length() + bits > 63:
+        return by_place[key[by_place].argsort(kind="stable")]
+    packed = np.sort(key[by_place] << bits | np.arange(len(key)))
+    order: Column = by_place[packed & ((1 << bits) - 1)]
+    return order
+
+
 def chains(found: Rows, track: Column, endings: Endings) -> Rows:
     """Sort by event, and say whether each entry follows another and whether one follows it."""
-    key = found["entity"] << 16 | track[found["member"]]
-    order = np.lexsort((found["place"], key))
+    member = track[found["member"]]
+    key = found["entity"] * (int(member.max(initial=0)) + 1) + member
+    order = _order(key, found["place"])
     found, key = take(found, order), key[order]
     found["end"], found["ender"] = endings.of(found)
     linked = (key[1:] == key[:-1]) & (found["place"][1:] < found["end"][:-1])

@@ -62,7 +62,8 @@ class _Lines:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.bytes = np.frombuffer(data, "u1")
-        self.count = int(np.count_nonzero(self.bytes == _NEWLINE))
+        pieces = np.array_split(self.bytes, 1 + (len(data) >> 18))  # Each fits in the cache.
+        self.count = sum(int(np.count_nonzero(piece == _NEWLINE)) for piece in pieces)
 
     @cached_property
     def ends(self) -> Column:
