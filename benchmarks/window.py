@@ -2,7 +2,8 @@
 
 python benchmarks/window.py [--people N] [--clock cpu]
 
-Every time includes the repaint. With no display, set QT_QPA_PLATFORM=offscreen.
+Every time includes the repaint. `--clock cpu` counts the window's own thread only, for a busy
+machine. With no display, set QT_QPA_PLATFORM=offscreen.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from pathlib import Path
 MODEL = Path(__file__).parent / "models" / "crowd.py"
 FEW_PEOPLE = 10
 BARE_WINDOW = """
-import pyqtgraph
+import time, pyqtgraph
 from PySide6.QtWidgets import QApplication, QMainWindow
 app, window = QApplication([]), QMainWindow()
 window.setCentralWidget(pyqtgraph.PlotWidget())
@@ -27,7 +28,7 @@ window.resize(1366, 768)
 window.show()
 app.processEvents()
 window.repaint()
-print("ready", flush=True)
+print(time.thread_time(), flush=True)
 """
 # `omptrace`, with an event loop that ends once the example is drawn and can be stepped.
 OUR_WINDOW = """
@@ -42,7 +43,7 @@ def until_usable():
         QApplication.processEvents()
         time.sleep(0.001)
     QApplication.processEvents()
-    print("ready", flush=True)
+    print(time.thread_time(), flush=True)
 
 def load_qt():
     from PySide6.QtCore import QSettings
@@ -56,13 +57,13 @@ run_command(["twirl"])
 """
 
 
-def start_up(script: str, settings: str) -> float:
+def start_up(script: str, settings: str, clock: str) -> float:
     # Compiled modules are cached, as they are in an installed package.
     cached = os.environ | {"PYTHONPYCACHEPREFIX": settings, "PYTHONDONTWRITEBYTECODE": ""}
     command, began = [sys.executable, "-c", script, settings], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=cached) as run:
-        assert run.stdout.readline().strip() == b"ready"
-        return time.perf_counter() - began
+        cpu = float(run.stdout.readline())
+        return cpu if clock == "cpu" else time.perf_counter() - began
 
 
 def measure(people: int, clock) -> dict[str, float]:
@@ -146,7 +147,8 @@ def main() -> None:
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as settings:
-        rounds = [[start_up(s, settings) for s in (BARE_WINDOW, OUR_WINDOW)] for _ in range(8)]
+        scripts = (BARE_WINDOW, OUR_WINDOW)
+        rounds = [[start_up(s, settings, arguments.clock) for s in scripts] for _ in range(8)]
         bare, ours = map(statistics.median, zip(*rounds[1:], strict=True))
         print(f"Start-up: {ours:.2f} s, a bare window {bare:.2f} s: {ours / bare:.2f}x\n")
 

@@ -47,7 +47,6 @@ def show_window(open_in: Opener, scheme: str | None, size: tuple[int, int] | Non
     """Run until the last window is closed."""
     # A collection on a feed's thread would destroy Qt objects there, so a timer does them all.
     # That timer also lets Python see a Ctrl-C.
-    gc.disable()
     from pyqtgraph.util.garbage_collector import GarbageCollector
 
     collector = GarbageCollector(interval=0.25)

@@ -1,5 +1,6 @@
 """`omptrace [TARGET]`."""
 
+import gc
 import os
 import re
 import sys
@@ -75,6 +76,7 @@ def command(
         if target is None and lesson is None and screenshot is None:
             window.welcomed.emit()
 
+    gc.disable()  # Loading makes little garbage, and the window collects on a timer.
     try:
         load_qt()
         from omptrace.ui import app
@@ -85,6 +87,7 @@ def command(
         elif (shown := app.save_screenshot(open_in, theme, pixels, screenshot)) < step:
             print(f"omptrace: the run stops at step {shown:,}, which is shown.", file=sys.stderr)
     finally:
+        gc.enable()
         if feed:
             feed.close()
 

@@ -12,7 +12,7 @@ from omptrace.ui.window import MainWindow
 
 ORDER = -30
 FILTERS = (
-    "Models and traces (*.py *.mpp *.ompp *.parquet *.csv *.txt *.gz *.omptrace *.toml)",
+    "Models, traces and workspaces (*.py *.mpp *.ompp *.parquet *.csv *.txt *.gz *.omptrace)",
     "All files (*)",
 )
 
@@ -27,7 +27,7 @@ class Opening(QObject):
         self.window, self.controller = window, window.controller
         open_file = window.add_command(
             "File", "Open…", lambda: self._browse(folder=False), "Ctrl+O",
-            "Open a Python model or a trace file",
+            "Open a Python model, a trace file or a workspace",
         )  # fmt: skip
         window.add_command(
             "File", "Open model folder…", lambda: self._browse(folder=True), "Ctrl+Shift+O",
