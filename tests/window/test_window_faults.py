@@ -184,3 +184,16 @@ def test_the_window_answers_during_an_endless_run(window, clock, load, qtbot):
     step = controller.step
     window.commands["Step back (event)"].trigger()
     assert controller.step == step - 1
+
+
+def test_closing_also_ends_a_check_that_is_under_way(window, clock, load, qtbot):
+    def children():
+        return set(psutil.Process().children(recursive=True))
+
+    load(window, clock("time.sleep(600)"))
+    before = children()
+    window.commands["Check"].trigger()
+    qtbot.waitUntil(lambda: bool(children() - before), timeout=30_000)
+    checkers = children() - before
+    window.close()
+    qtbot.waitUntil(lambda: all(map(gone, checkers)))

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from omptrace.core.engine.options import RunOptions
@@ -47,15 +47,20 @@ def edit_parameters(window):
     return QApplication.activeModalWidget()
 
 
-def test_a_dropped_file_opens_and_becomes_recent(window, ticker, settle):
+@pytest.mark.parametrize("over", ["Calendar", "Dependencies"])
+def test_a_dropped_file_opens_and_becomes_recent(window, ticker, load, settle, qtbot, over):
+    load(window, "twirl")
+    window.show_panel(over)
+    qtbot.wait(1)
+    point = QPointF(window.docks[over].geometry().center())
     data, path = QMimeData(), ticker()
     data.setUrls([QUrl.fromLocalFile(path)])
-    for kind in (QDragEnterEvent, QDropEvent):
+    for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
         event = kind(
-            QPointF(9, 9), Qt.DropAction.CopyAction, data,
+            point, Qt.DropAction.CopyAction, data,
             Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier,
         )  # fmt: skip
-        QApplication.sendEvent(window, event)
+        QApplication.sendEvent(window.windowHandle(), event)
         assert event.isAccepted()
     settle(window)
     assert window.controller.target == str(path)

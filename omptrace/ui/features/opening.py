@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from omptrace.debugger.loading import examples, summary
 from omptrace.ui import recent
@@ -50,7 +50,10 @@ class Opening(QObject):
         self.controller.loaded.connect(lambda: recent.remember(self.controller.target))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QDropEvent):  # Which entering and moving are too.
+        if event.type() == QEvent.Type.Show:
+            for part in self.window.findChildren(QWidget):
+                part.setAcceptDrops(False)  # Or a diagram or a text field would take the file.
+        elif isinstance(event, QDropEvent):  # Which entering and moving are too.
             paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
             if paths:
                 event.setDropAction(Qt.DropAction.CopyAction)
