@@ -20,7 +20,8 @@ def format_time(time: float) -> str:
 def format_value(journal: Journal, member: Member, value: float) -> str:
     """An attribute's value: enumerations by name, links as an id."""
     if member.type is ValueType.FLOAT:
-        return format_number(value)
+        # A trace file does not say which of its numbers are integers.
+        return format_number(value).removesuffix("" if journal.info.origin == "run" else ".0")
     if not isfinite(value):
         return "unknown" if isnan(value) else format_number(value)
     whole = int(value)

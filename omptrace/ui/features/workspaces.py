@@ -26,7 +26,7 @@ TOPIC = "workspace"
 
 def install(window: MainWindow) -> None:
     action = window.add_command(
-        "File", "Save workspace…", lambda: _choose_file(window), "Ctrl+Shift+S",
+        "File", "Save workspace…", lambda: _choose_file(window), "Ctrl+Alt+S",
         "Save the position, bookmarks, breakpoints, forks and layout in one text file",
     )  # fmt: skip
     action.setEnabled(False)
