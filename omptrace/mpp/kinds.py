@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from omptrace.core.journal import Site
 from omptrace.core.model import declarations as api
@@ -22,6 +22,7 @@ from omptrace.mpp.declarations import schema
 from omptrace.mpp.declarations.derived import roles
 from omptrace.mpp.dependencies import named_attributes
 from omptrace.mpp.problems import RefusalError
+from omptrace.mpp.runtime.numbers import single
 from omptrace.mpp.runtime.services import SetCells
 from omptrace.mpp.source import literals
 from omptrace.mpp.source.tokens import Token
@@ -41,7 +42,9 @@ def shown_types(program: Program) -> dict[str, Enumeration]:
         if each.kind == "classification":
             shown[name] = Enumeration(name, each.level_names())
         elif each.kind == "partition":
-            shown[name] = Partition(name, enumerations.split_points(program, each))
+            shown[name] = partition = Partition(name, enumerations.split_points(program, each))
+            if program.type_named("real") == types.FLOAT:
+                partition.widths = tuple(map(single, partition.widths))
     return shown
 
 
@@ -76,8 +79,7 @@ class KindBuilder:
     def build(self, compiled: Callable[[Function], Any]) -> type[Entity]:
         body: dict[str, Any] = {key: make(compiled) for key, make in self.pending.items()}
         body["__doc__"] = self.program.declarations.label(self.entity.place)
-        kind: Any = EntityClass(self.name, (Entity,), body)
-        return kind  # type: ignore[no-any-return]
+        return cast(type[Entity], EntityClass(self.name, (Entity,), body))
 
     def null_entity(self) -> SimpleNamespace:
         """What an identity reads through a null link."""
@@ -102,6 +104,8 @@ class KindBuilder:
         if member.kind in ("link", "multilink"):
             inverse, many = entities.key(member.inverse), member.kind == "multilink"
             return lambda _: api.Link(member.type, inverse, many=many, **common)
+        if member.kind in ("derived", "identity"):
+            common["initial"] = zero(type_).constant
         if member.kind == "derived":
             return self._derived(member, type_, common)
         if member.kind == "identity":
@@ -218,7 +222,9 @@ class KindBuilder:
             function, _ = self._function(hook.function, [])
         else:
             this = Value("self", Type("entity", self.name))
-            function = self._written(hook.function, "self", partial(entities.hooked, this, name))
+            function = self._written(
+                hook.function, "self", partial(entities.built_in_or_own, this, name)
+            )
         targets = [(hook.target, hook.order)]
         return lambda compiled: api.Hook(compiled(function), targets, name=name)
 

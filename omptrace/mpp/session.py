@@ -51,7 +51,7 @@ class Session:
             return
         if self.run is not None:
             self.run.model_state = dict(self.namespace)
-        self.namespace.update(getattr(run, "model_state", {"installed": {}}))
+        self.namespace.update(run.model_state or {"installed": {}})
         self.run = run
         self.namespace |= {
             "run": run,

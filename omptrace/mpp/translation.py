@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from omptrace.mpp.cpp import calls, framework, functions, overloads, symbols, syntax, types  # noqa: F401
+import omptrace.mpp.cpp.calls  # noqa: F401 (importing it registers the translation of expressions)
+from omptrace.mpp.cpp import framework, functions, names, overloads, symbols, syntax, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.entities import READ_MARK
 from omptrace.mpp.cpp.program import Function, Program
@@ -39,7 +40,8 @@ def read_program(sources: Sources, problems: Problems) -> Program:
                 tokens += sources.preprocessor.expand(member.expression)
                 tokens += tokens_at("; }", member.place)
     if tokens:
-        symbols.collect(program, syntax.parse(tokens, program.types), ())
+        with problems.collecting(tokens[0]):
+            symbols.collect(program, syntax.parse(tokens, program.types), ())
     return program
 
 
@@ -61,7 +63,9 @@ def _add_types(program: Program, *, rounds: bool) -> None:
     time = replace(real, kind="time", name="Time", checked=rounds)
     named = BUILT_IN | chosen | {"Time": time, "TIME": time, "Time_t": real, "TIME_t": real}
     named |= {name: Type("entity", name) for name in model.entities}
+    named |= {f"{name}_ptr": types.link(name) for name in model.entities}
     constants = dict(framework.VARIABLES)
+    constants["REAL_MAX"] = names.numeric_limit(chosen["real"], "max")
     infinite = 32767.0 if model.is_on("time_infinite_is_32767") else math.inf
     undefined = -1.0 if model.is_on("time_undef_is_minus_one") else math.nan
     for name, value in (("time_infinite", infinite), ("time_undef", undefined)):
@@ -91,7 +95,17 @@ def written(
     return function
 
 
+def _reach_eager_globals(program: Program) -> None:
+    """A global that nothing reads still runs the function or constructor that initializes it."""
+    defined = {name.rpartition("::")[2] for name in program.functions}
+    for name, node in list(program.globals.items()):
+        if any(token.text.rpartition("::")[2] in defined for token in node.tokens):
+            with program.problems.collecting(node.token):
+                program.values[name]()
+
+
 def translate_reached(program: Program) -> None:
+    _reach_eager_globals(program)
     for function in program.reached:  # Translating one adds those that it calls.
         if function.node and not function.lines:
             with program.problems.collecting(function.place):

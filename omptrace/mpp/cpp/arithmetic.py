@@ -6,7 +6,7 @@ from omptrace.mpp.cpp.types import BOOL, CHAR, DOUBLE, LONG, STRING, Type, commo
 from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, truth, wrapped
 from omptrace.mpp.problems import RefusalError
 
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 # Signed overflow is undefined. It wraps as on x86-64, except for steps this small, such as n + 1.
 _SMALL_STEP = 2**16
 
@@ -24,7 +24,7 @@ def binary(operator: str, left: Value, right: Value) -> Value:
         return _shifted(operator, left, right)
     type_ = common(left.type, right.type)
     left, right = _operand(left, type_), _operand(right, type_)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
     if type_.is_integer:
         return _on_integers(operator, left, right, type_)
@@ -102,7 +102,7 @@ def _on_strings(operator: str, left: Value, right: Value) -> Value:
         return computed(f"joined_path({left.code}, {right.code})", type_, left, right)
     if operator == "+":
         return _joined(left, operator, right, STRING)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
     raise RefusalError(f"the operator {operator} is not supported on strings")
 
@@ -117,7 +117,7 @@ def _decayed(value: Value) -> Value:
     return convert(value, Type("pointer", f"{value.type.item.name}*", parts=value.type.parts))
 
 
-def _is_pair(type_: Type) -> bool:
+def is_position(type_: Type) -> bool:
     return type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_object)
 
 
@@ -127,15 +127,15 @@ def _on_pointers(operator: str, left: Value, right: Value) -> Value:
         left, right = right, left
     if operator in ("==", "!="):
         left, right = (Value("None", v.type) if v.constant == 0 else v for v in (left, right))
-        if _is_pair(left.type) and _is_pair(right.type):
+        if is_position(left.type) and is_position(right.type):
             test = f"{'' if operator == '==' else 'not '}same({left.code}, {right.code})"
             return computed(f"({test})", BOOL, left, right)
         if all(value.type.is_pointer or value.code == "None" for value in (left, right)):
             word = "is" if operator == "==" else "is not"
             return computed(f"({left.code} {word} {right.code})", BOOL, left, right)
-    elif _is_pair(left.type) and right.type.is_integer and operator in "+-":
+    elif is_position(left.type) and right.type.is_integer and operator in "+-":
         return computed(f"advanced({left.code}, {operator}{right.code})", left.type, left, right)
-    elif _is_pair(left.type) and _is_pair(right.type) and operator in ("-", *_COMPARISONS):
+    elif is_position(left.type) and is_position(right.type) and operator in ("-", *COMPARISONS):
         distance = computed(f"distance({right.code}, {left.code})", LONG, left, right)
         return distance if operator == "-" else binary(operator, distance, constant(0, LONG))
     raise RefusalError(f"{left.type.name} {operator} {right.type.name} is not supported")

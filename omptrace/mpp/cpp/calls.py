@@ -1,6 +1,7 @@
 """Calls: deciding what is called."""
 
 from omptrace.mpp.cpp import (
+    algorithms,
     containers,
     entities,
     enumerations,
@@ -46,6 +47,8 @@ def _call_template(body: Body, callee: Node, nodes: list[Node]) -> Value:
     name = callee.token.text
     if name in ("reinterpret_cast", "dynamic_cast"):
         raise RefusalError(f"{name} is not supported")
+    if not nodes and (order := algorithms.standard_order(body, callee)):
+        return order
     is_function = body.program.plain(name) in ("min", "max", "clamp") or name.endswith("_cast")
     if not is_function and not body.program.find(body.program.functions, name, body.scope):
         return construct(body, typenames.resolve(body, callee), body.evaluate_all(nodes))
@@ -61,8 +64,8 @@ def _call_named(body: Body, name: str, nodes: list[Node], explicit: tuple[Type, 
     if variable := body.local(name):
         return _call_value(body, variable, body.evaluate_all(nodes))
     defined = program.find(program.functions, name, body.scope)
-    if not defined and plain in containers.ALGORITHMS:
-        return containers.call_algorithm(body, plain, nodes)
+    if not defined and plain in algorithms.NAMES:
+        return algorithms.call(body, plain, nodes)
     if not defined and plain == "xz_crc64":
         return framework.crc64(body, nodes)
     arguments = body.evaluate_all(nodes)

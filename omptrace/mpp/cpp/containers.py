@@ -1,12 +1,12 @@
-"""The methods of standard containers and strings, and the algorithms on them."""
+"""The methods and operators of standard containers and strings."""
 
-from omptrace.mpp.cpp import places, types
+from omptrace.mpp.cpp import arithmetic, overloads, places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import construct, default, initialize
 from omptrace.mpp.cpp.natives import Natives, call_native, natives
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import BOOL, LONG, SIZE, STRING, VOID, Type
-from omptrace.mpp.cpp.values import Value, constant, convert
+from omptrace.mpp.cpp.types import BOOL, SIZE, STRING, VOID, Type
+from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped
 from omptrace.mpp.problems import RefusalError
 
 _EVERY = {
@@ -32,6 +32,7 @@ _SEQUENCE = natives(
         "iterator erase(iterator)": "erase({0})",
         "iterator erase(iterator, iterator)": "erase({all})",
         "iterator insert(iterator, item)": "insert({all})",
+        "iterator insert(iterator, iterator, iterator)": "insert_range({all}, layout)",
         "void resize(size_t, item)": "resize({this}, {all}, layout)",
         "void assign(size_t, item)": "overwrite(filled({all}, layout), {this}, [layout])",
         "void fill(item)": "fill(*whole({this}), {0}, layout)",
@@ -42,17 +43,17 @@ _TREE = natives(
     _EVERY
     | {
         "void clear()": "{this}.clear()",
-        "size_t count(key)": "(+({0} in {this}))",
-        "bool contains(key)": "({0} in {this})",
-        "iterator find(key)": "tree_find({this}, {0})",
-        "iterator lower_bound(key)": "tree_bound({this}, {0}, after=False)",
-        "iterator upper_bound(key)": "tree_bound({this}, {0}, after=True)",
+        "size_t count(key)": "(+(keyed({0}) in {this}))",
+        "bool contains(key)": "(keyed({0}) in {this})",
+        "iterator find(key)": "tree_find({this}, keyed({0}))",
+        "iterator lower_bound(key)": "tree_bound({this}, keyed({0}), after=False)",
+        "iterator upper_bound(key)": "tree_bound({this}, keyed({0}), after=True)",
         "iterator begin|cbegin()": "whole({this})[0]",
         "iterator end|cend()": "end({this})",
-        "size_t erase(key)": "tree_erase({this}, {0})",
+        "size_t erase(key)": "tree_erase({this}, keyed({0}))",
         "iterator erase(iterator)": "erase({0})",
         "inserted insert(item)": "tree_insert({this}, {0})",
-        "mapped& at(key)": "tree_at({this}, {0})",
+        "mapped& at(key)": "tree_at({this}, keyed({0}))",
     }
 )
 _STRING = natives(
@@ -84,43 +85,41 @@ _STRING_CHANGES = natives(
         "string replace_filename(string)": "joined_path(path_part({this}, 'parent_path'), {0})",
     }
 )
-_ALGORITHMS = natives(
-    {
-        "void sort|stable_sort(iterator, iterator)": "sort({all})",
-        "void sort|stable_sort(iterator, iterator, order)": "{name}({all})",
-        "void reverse(iterator, iterator)": "reverse({all})",
-        "void fill(iterator, iterator, item)": "fill({all}, layout)",
-        "void iota(iterator, iterator, item)": "iota({all})",
-        "iterator find(iterator, iterator, item)": "find({all})",
-        "iterator find_if(iterator, iterator, test)": "find_if({all})",
-        "long count(iterator, iterator, item)": "between({0}, {1}).count({2})",
-        "long count_if(iterator, iterator, test)": "sum(map({2}, between({0}, {1})))",
-        "bool any_of(iterator, iterator, test)": "any(map({2}, between({0}, {1})))",
-        "bool all_of(iterator, iterator, test)": "all(map({2}, between({0}, {1})))",
-        "iterator min_element|max_element(iterator, iterator)": "{name}({all})",
-        "iterator min_element|max_element(iterator, iterator, order)": "{name}({all})",
-        "iterator lower_bound|upper_bound(iterator, iterator, item)": "{name}({all})",
-        "long distance(iterator, iterator)": "distance({all})",
-        "iterator next(iterator)": "advanced({0}, 1)",
-        "iterator next(iterator, long)": "advanced({all})",
-        "iterator prev(iterator)": "advanced({0}, -1)",
-    }
-)
-ALGORITHMS = frozenset([*_ALGORITHMS, "accumulate"])
-_NEED_PLAIN_ITEMS = ("find", "count", "lower_bound", "upper_bound", "iota")
 
 
-def _with_layout(table: Natives, name: str, item: Type) -> Natives:
+def with_layout(table: Natives, name: str, item: Type) -> Natives:
     def spelled(code: str) -> str:
         return code.replace("layout", repr(types.layout(item))) if "layout" in code else code
 
     return {name: [native._replace(code=spelled(native.code)) for native in table[name]]}
 
 
+def compares_as_in_python(type_: Type) -> bool:
+    if _is_standard_aggregate(type_):
+        parts = [field.type for field in type_.fields] or [type_.item]
+        return all(map(compares_as_in_python, parts))
+    return type_.is_number or type_.kind == "string"
+
+
+def _is_standard_aggregate(type_: Type) -> bool:
+    return type_.kind == "sequence" or types.is_pair(type_)
+
+
+def binary(body: Body, operator: str, left: Value, right: Value) -> Value:
+    """A binary operator on anything but streams."""
+    if _is_standard_aggregate(left.type) and left.type == right.type:
+        if operator not in arithmetic.COMPARISONS or not compares_as_in_python(left.type):
+            raise RefusalError(f"{operator} is not supported on this {left.type.name}")
+        return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
+    if "struct" in (left.type.kind, right.type.kind):
+        return overloads.call_operator(body, operator, left, right)
+    return arithmetic.binary(operator, left, right)
+
+
 def map_entry(body: Body, container: Value, key: Value) -> Value:
     key_type, mapped = container.type.parts
     found = initialize(body, key_type, key).code
-    code = f"tree_entry({container.code}, {found}, {default(body, mapped).code})"
+    code = f"tree_entry({container.code}, keyed({found}), {default(body, mapped).code})"
     return places.item(code, "1", mapped, pure=False)
 
 
@@ -134,6 +133,8 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
             name.replace("emplace", "push"),
             [construct(body, type_.element, arguments)],
         )
+    if name == "swap" and len(arguments) == 1:
+        return swap(body, owner, arguments[0])
     if name == "pop":
         name = "pop_back" if type_.name == "stack" else "pop_front"
     if name == "resize" and len(arguments) == 1:
@@ -148,7 +149,7 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
     iterator = types.iterator(type_)
     known = {"item": type_.element, "key": type_.item, "mapped": type_.parts[-1]}
     known |= {"iterator": iterator, "inserted": types.pair(iterator, BOOL)}
-    overloads = _with_layout(table, name, type_.element)[name]
+    overloads = with_layout(table, name, type_.element)[name]
     value = call_native(body, name, overloads, arguments, owner, known)
     return Value(value.code, SIZE, bounds=(0, 2**31 - 1)) if name == "size" else value
 
@@ -175,51 +176,11 @@ def _string_method(body: Body, owner: Value, name: str, arguments: list[Value]) 
     return call_native(body, name, _STRING[name], arguments, convert(owner, STRING))
 
 
-def call_algorithm(body: Body, name: str, nodes: list[Node]) -> Value:
-    if not nodes:
-        raise RefusalError(f"{name} needs arguments")
-    first = body.evaluate(nodes[0])
-    if first.type.kind == "array" and not first.type.item.is_object:
-        first = convert(first, types.pointer(first.type.item))
-    if first.type.kind not in ("iterator", "pointer") or (
-        first.type.kind == "pointer" and first.type.item.is_object
-    ):
-        raise RefusalError(f"{name} is supported on iterators, not on {first.type.name}")
-    item = first.type.item.element if first.type.kind == "iterator" else first.type.item
-    body.lambda_hint = [item, item]
-    arguments = [first, *body.evaluate_all(nodes[1:])]
-    body.lambda_hint = []
-    if name == "accumulate":
-        return _accumulate(body, arguments, item)
-    known = {"iterator": first.type, "item": item}
-    function = arguments[-1].type
-    if function.kind == "function":
-        given = [
-            p.item if p.kind == "reference" and p.item.is_object else p for p in function.parts[1:]
-        ]
-        fits = all(p == item or (p.is_pointer and p.parts == item.parts) for p in given)
-        if not fits or function.parts[0] != BOOL:
-            raise RefusalError(f"the function given to {name} must take {item.name} and give bool")
-        known |= {"order": function, "test": function}
-    else:
-        known |= {"order": VOID, "test": VOID}
-        compares = name in _NEED_PLAIN_ITEMS or "sort" in name or name.endswith("_element")
-        plain = item.is_number or item.kind == "string" or item.name.startswith("pair<")
-        is_entity = item.is_pointer and item.item.kind == "entity"
-        if compares and not plain and not (is_entity and name in ("find", "count")):
-            raise RefusalError(f"{name} cannot compare values of {item.name}")
-    known["long"] = LONG
-    return call_native(
-        body, name, _with_layout(_ALGORITHMS, name, item)[name], arguments, None, known
-    )
-
-
-def _accumulate(body: Body, arguments: list[Value], item: Type) -> Value:
-    from omptrace.mpp.cpp.arithmetic import binary
-
-    if len(arguments) != 3:
-        raise RefusalError("accumulate is supported with three arguments")
-    first, last, start = arguments
-    step = convert(binary("+", Value("a", start.type), Value("b", item)), start.type)
-    items = f"between({first.code}, {initialize(body, first.type, last).code})"
-    return Value(f"reduce(lambda a, b: {step.code}, {items}, {start.code})", start.type, pure=False)
+def swap(body: Body, first: Value, second: Value) -> Value:
+    if first.type != second.type:
+        raise RefusalError(f"cannot swap {first.type.name} and {second.type.name}")
+    (steps, first), (more, second) = places.pinned(body, first), places.pinned(body, second)
+    saved = body.temporary()
+    steps += [*more, (saved, initialize(body, first.type, first).code)]
+    steps.append((body.temporary(), places.store(body, first, second).code))
+    return retyped(places.after(steps, places.store(body, second, Value(saved, first.type))), VOID)

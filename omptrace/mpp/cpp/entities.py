@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from omptrace.mpp.cpp import framework, overloads, types
+from omptrace.mpp.cpp import framework, overloads, places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.program import Program
@@ -193,34 +193,38 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
         }
         return call_native(body, name, natives(table)[name], arguments, owner)
     if name == "initialize_local_random_streams":
-        if not has_local_streams(program, entity):
-            return retyped(owner, VOID)
-        own_key = program.functions.get(f"{entity}::get_entity_key")
-        seed = (
-            overloads.call(body, own_key, [], owner)
-            if own_key
-            else call_method(body, owner, "get_entity_key", [])
-        )
-        return seed and Value(f"start_local_streams({owner.code}, {seed.code})", VOID, pure=False)
+        return _start_streams(body, owner)
     if name in framework.DRAWS and has_local_streams(program, entity):
         number = framework.stream_number(body, name, arguments)
         return Value(f"local_draw({owner.code}, {name!r}, {number.code})", DOUBLE, pure=False)
     if name not in _METHODS:
         return None
+    steps, owner = places.pinned(body, owner)
     value = call_native(body, name, _METHODS[name], arguments, owner)
     if name == "initialize_attributes" and declarations.is_on("weighted_tabulation"):
         weigh = f"setattr({owner.code}, {key('entity_weight')!r}, weight)"
-        return replace(value, code=f"({value.code}, {weigh})")
-    return value
+        value = replace(value, code=f"({value.code}, {weigh})")
+    if name == "enter_simulation" and has_local_streams(program, entity):
+        value = replace(value, code=f"({_start_streams(body, owner).code}, {value.code})")
+    return places.after(steps, value)
 
 
-def hooked(owner: Value, name: str, body: Body) -> Value:
-    """The call of a hook's function, which may be a built-in one such as exit_simulation."""
+def _start_streams(body: Body, owner: Value) -> Value:
+    if not has_local_streams(body.program, owner.type.name):
+        return retyped(owner, VOID)
+    steps, owner = places.pinned(body, owner)
+    seed = convert(built_in_or_own(owner, "get_entity_key", body), SIZE)
+    started = Value(f"start_local_streams({owner.code}, {seed.code})", VOID, pure=False)
+    return places.after(steps, started)
+
+
+def built_in_or_own(owner: Value, name: str, body: Body) -> Value:
+    """The call of a function with no arguments, such as a hook's."""
     if defined := body.program.functions.get(f"{owner.type.name}::{name}"):
         return overloads.call(body, defined, [], owner)
     if name in _METHODS and (built_in := call_method(body, owner, name, [])):
         return built_in
-    raise RefusalError(f"the hook {owner.type.name}::{name}() is not defined")
+    raise RefusalError(f"{owner.type.name}::{name}() is not defined")
 
 
 def _hooks(body: Body, owner: Value, target: str) -> Value:
@@ -229,7 +233,7 @@ def _hooks(body: Body, owner: Value, target: str) -> Value:
     calls = []
     for hook in sorted(hooks, key=lambda hook: (hook.order, hook.function.text)):
         if hook.target == target:
-            calls.append(hooked(owner, hook.function.text, body).code)
+            calls.append(built_in_or_own(owner, hook.function.text, body).code)
     return Value(f"[{', '.join(calls)}]", VOID, pure=False, statements=tuple(calls) or ("pass",))
 
 
@@ -252,10 +256,6 @@ def call_collection(body: Body, owner: Value, name: str, arguments: list[Value])
     return replace(value, bounds=(0, INT.high)) if value.type in (INT, SIZE) else value
 
 
-def _finish_all(body: Body, multilink: Value) -> Value | None:
-    entity = multilink.type.item.item
-    finish = body.program.functions.get(f"{entity.name}::Finish")
-    if not finish:
-        return None
-    each = overloads.call(body, finish, [], Value("other", entity))
+def _finish_all(body: Body, multilink: Value) -> Value:
+    each = built_in_or_own(Value("other", multilink.type.item.item), "Finish", body)
     return Value(f"finish_all({multilink.code}, lambda other: {each.code})", VOID, pure=False)

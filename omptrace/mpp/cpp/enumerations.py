@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from dataclasses import replace
 
 from omptrace.mpp.cpp import places, types
@@ -38,7 +37,7 @@ def aggregation(program: Program, fine: str, coarse: str) -> dict[int, int]:
 
 def _bounds(program: Program, partition: Enumeration, which: str) -> Value:
     real = program.type_named("real")
-    largest = single(3.4028234e38) if real.bits == 32 else sys.float_info.max
+    largest = float(program.values["REAL_MAX"]().constant or 0)
     points = split_points(program, partition)
     if which == "width":
         widths = [high - low for low, high in itertools.pairwise(points)]

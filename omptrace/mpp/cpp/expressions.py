@@ -2,9 +2,18 @@
 
 from dataclasses import replace
 
-from omptrace.mpp.cpp import arithmetic, entities, names, places, streams, typenames, types
+from omptrace.mpp.cpp import (
+    arithmetic,
+    containers,
+    entities,
+    names,
+    overloads,
+    places,
+    streams,
+    typenames,
+    types,
+)
 from omptrace.mpp.cpp.body import Body, translates
-from omptrace.mpp.cpp.containers import map_entry
 from omptrace.mpp.cpp.initialization import construct, default, initialize
 from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.cpp.types import BOOL, BRACES, CHAR, INT, LONG, SIZE, STRING, UINT, VOID, Type
@@ -91,7 +100,7 @@ def _binary(body: Body, node: Node) -> Value:
     left, right = body.evaluate_all([node["left"], node["right"]])
     if left.type.kind == "native" and operator in ("<<", ">>"):
         return streams.transfer(body, operator, left, right)
-    return arithmetic.binary(operator, left, right)
+    return containers.binary(body, operator, left, right)
 
 
 @translates("unary_expression")
@@ -149,12 +158,7 @@ def _sizeof(body: Body, node: Node) -> Value:
         type_ = named or body.evaluate(value).type
     else:
         type_ = typenames.resolve(body, node["type"])
-    count = 1
-    while type_.kind == "array" and type_.size is not None:
-        count, type_ = count * type_.size, type_.item
-    if type_.kind not in ("int", "bool", "real", "time"):
-        raise RefusalError(f"sizeof {type_.name} is not supported")
-    return constant(count * type_.bits // 8, SIZE)
+    return constant(types.size_of(type_), SIZE)
 
 
 @translates("pointer_expression")
@@ -172,7 +176,7 @@ def _subscript(body: Body, node: Node) -> Value:
         raise node.unsupported()
     container, index = body.evaluate_all([node["argument"], indices[0]])
     if container.type.kind == "map":
-        return map_entry(body, container, index)
+        return containers.map_entry(body, container, index)
     if container.type.name == "input_csv":
         return Value(f"{container.code}.field({convert(index, LONG).code})", types.DOUBLE)
     return places.subscript(body, container, index, node["argument"].text[:60])
@@ -205,6 +209,8 @@ def _assignment(body: Body, node: Node) -> Value:
             unrounded = initialize(body, types.DOUBLE, value)  # The engine rounds it.
             return replace(stored, statements=places.store(body, target, unrounded).statements)
         return stored
+    if target.type.kind == "struct":
+        return overloads.call_operator(body, operator, target, value)
     # An attribute and an enumeration convert the operand first: for an int, `*= 0.5` gives 0.
     if target.is_attribute:
         value = convert(value, target.type)

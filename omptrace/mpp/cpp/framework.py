@@ -28,6 +28,7 @@ _NATIVES = natives(
         "double SIMULATION_END()": "run.end_time",
         "int GetThreads|GetThreadNumber()": "1",
         "int GetMaxCaseSeedGenerators()": "len(run.model.generator.case_multipliers)",
+        "int omr::event_name_to_id(string)": "event_id({0})",
         "string GetModelName()": "run.model.name",
         "void SetMaxTime(double)": "run.set_max_time({0})",
         "void initialize_model_streams()": "run.streams.restart(run.streams.master_seed)",
@@ -61,6 +62,7 @@ _NATIVES = natives(
     }
 )
 VARIABLES = {
+    "BaseEvent::event_queue": Value("EventQueue()", types.pointer(types.EVENT_QUEUE)),
     "fmk::all_cases": Value("run.case_count", types.LONG),
     "fmk::member_cases": Value(
         "len(range(run.sub_value, run.case_count, run.sub_values))", types.LONG

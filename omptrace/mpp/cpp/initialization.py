@@ -39,7 +39,7 @@ def initialize(body: Body, type_: Type, value: Value) -> Value:
         return Value(f"copied({value.code}, {types.layout(type_)})", type_, pure=value.pure)
     if type_.kind == "array" and type_.item == CHAR and isinstance(value.constant, str):
         return _from_braces(body, type_, [constant(ord(c), CHAR) for c in value.constant + "\0"])
-    if _is_pair(type_) and _is_pair(value.type):
+    if types.is_pair(type_) and types.is_pair(value.type):
         steps, held = places.pinned(body, value)
         parts = [places.item(held.code, str(i), f.type) for i, f in enumerate(held.type.fields)]
         return places.after(steps, _from_braces(body, type_, parts))
@@ -73,7 +73,7 @@ def construct(body: Body, type_: Type, arguments: list[Value]) -> Value:
         return initialize(body, type_, arguments[0])
     if _constructors(body, type_):
         return call(body, body.program.functions[_constructors(body, type_)], arguments)
-    if type_.kind == "native":
+    if type_.name in types.NATIVE_CLASSES:
         words = [a.code if a.type.kind == "opaque" else convert(a, STRING).code for a in arguments]
         maker = "Stream" if types.is_stream(type_) else type_.name.title().replace("_", "")
         return Value(f"{maker}({', '.join(['files', repr(type_.name), *words])})", type_, pure=pure)
@@ -107,10 +107,6 @@ def field_default(body: Body, struct: Type, field: Field) -> Value:
         return initialize(body, field.type, body.evaluate(field.initial))
 
 
-def _is_pair(type_: Type) -> bool:
-    return type_.name.startswith("pair<") and type_.kind == "struct"
-
-
 def _constructors(body: Body, type_: Type) -> str:
     """The name under which a struct's constructors are listed, if it has any."""
     name = "::".join((*type_.record.scope, type_.record.scope[-1])) if type_.record else ""
@@ -141,7 +137,9 @@ def _from_braces(body: Body, type_: Type, items: list[Value]) -> Value:
     if type_.kind in ("map", "set"):
         code = f"tree({code})"
     elif type_.size is not None and type_.size != len(parts):
-        if len(parts) > type_.size or prod(_shape(type_)) > LARGEST_ARRAY:
+        if prod(_shape(type_)) > LARGEST_ARRAY:
+            raise RefusalError(f"an array may have at most {LARGEST_ARRAY:,} items")
+        if len(parts) > type_.size:
             raise RefusalError(f"too many values for {type_.name}")
         padding = default(body, type_.item).code
         count = type_.size - len(parts)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from omptrace.mpp.cpp import arithmetic, places, types
+from omptrace.mpp.cpp import arithmetic, containers, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import initialize
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.overloads import argument_list
-from omptrace.mpp.cpp.types import BRACES, DOUBLE, FLOAT, INT, STRING, VOID, Type
-from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, wrapped
+from omptrace.mpp.cpp.types import BRACES, DOUBLE, FLOAT, INT, STRING, Type
+from omptrace.mpp.cpp.values import Value, computed, constant, convert, wrapped
 from omptrace.mpp.problems import RefusalError
 from omptrace.mpp.runtime.numbers import MATH
 
@@ -27,6 +27,7 @@ _NATIVES = natives(
         "int atoi(string)": "parse_number({0}, int)",
         "long atol|atoll(string)": "parse_number({0}, int)",
         "double atof(string)": "parse_number({0}, float)",
+        "void strcpy(char*, string)": "print_into({0}, None, {1})",
         "size_t strlen(string)": "len({0})",
         "int strcmp(string, string)": "compare({all})",
         "void exit(int)": "fail('The model called exit(%d).' % {0})",
@@ -129,16 +130,6 @@ def _attribute_name(value: Value) -> str:
     return value.place.slot if value.place and value.is_attribute else ""
 
 
-def _swap(body: Body, first: Value, second: Value) -> Value:
-    if first.type != second.type:
-        raise RefusalError(f"cannot swap {first.type.name} and {second.type.name}")
-    (steps, first), (more, second) = places.pinned(body, first), places.pinned(body, second)
-    saved = body.temporary()
-    steps += [*more, (saved, initialize(body, first.type, first).code)]
-    steps.append((body.temporary(), places.store(body, first, second).code))
-    return retyped(places.after(steps, places.store(body, second, Value(saved, first.type))), VOID)
-
-
 def _make_pair(body: Body, first: Value, second: Value) -> Value:
     items = Value("None", BRACES, items=(first, second))
     return initialize(body, types.pair(first.type, second.type), items)
@@ -178,7 +169,7 @@ _OTHERS: dict[str, tuple[int, Callable[..., Value]]] = {
     "make_pair": (2, _make_pair),
     "move": (1, lambda body, value: value),
     "size": (1, _size),
-    "swap": (2, _swap),
+    "swap": (2, containers.swap),
     "to_string": (1, _to_string),
     # A throw ends the run, since catch is refused, so an exception is just its message.
     **dict.fromkeys(

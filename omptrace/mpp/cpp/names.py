@@ -3,11 +3,21 @@
 import math
 import sys
 
-from omptrace.mpp.cpp import entities, places
+from omptrace.mpp.cpp import entities, overloads, places
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.typenames import find_type
-from omptrace.mpp.cpp.types import BUILT_IN, DOUBLE, FLOAT, INT, MANIPULATOR, SIZE, STREAM, Type
-from omptrace.mpp.cpp.values import Value, constant
+from omptrace.mpp.cpp.types import (
+    BUILT_IN,
+    DOUBLE,
+    EVENT,
+    FLOAT,
+    INT,
+    MANIPULATOR,
+    SIZE,
+    STREAM,
+    Type,
+)
+from omptrace.mpp.cpp.values import Place, Value, constant
 from omptrace.mpp.problems import RefusalError
 
 _FLOAT_MAX = 3.4028234663852886e38
@@ -29,7 +39,10 @@ _CONSTANTS = {
     "UNDEF_VALUE": constant(math.nan, DOUBLE),
     "string::npos": constant(SIZE.high, SIZE),
     "fmk::lcg_modulus": constant(2**31 - 1, BUILT_IN["long"]),
-    **{name: Value("console", STREAM, places.OBJECT) for name in ("cout", "cerr", "clog")},
+    **{
+        name: Value("console", STREAM, places.OBJECT)
+        for name in ("cout", "cerr", "clog", "stdout", "stderr")
+    },
     **{
         name: Value(f"({name!r}, None)", MANIPULATOR)
         for name in (
@@ -78,6 +91,9 @@ def member(body: Body, owner: Value, name: str) -> Value | None:
     """A data member of an entity or a struct."""
     if owner.type.kind == "entity":
         return entities.member(body, owner, name)
+    if owner.type == EVENT and name == "event_time":
+        place = Place("member", owner.code, name, name)
+        return Value(f"{owner.code}.{name}", body.program.type_named("Time"), place)
     for index, field in enumerate(owner.type.fields):
         if field.name == name:
             return places.item(owner.code, str(index), field.type, pure=owner.pure)
@@ -103,8 +119,6 @@ def lookup(body: Body, name: str) -> Value | None:
 def named(body: Body, name: str) -> Value:
     if value := lookup(body, name):
         return value
-    if name.startswith("BaseEvent::"):
-        raise RefusalError(f"{name}: reaching into OpenM++'s event queue is not supported")
-    if body.program.find(body.program.functions, name, body.scope):
-        raise RefusalError(f"using the function {name} as a value is not supported")
+    if defined := body.program.find(body.program.functions, name, body.scope):
+        return overloads.as_value(body, defined)
     raise RefusalError(f"{name} is not declared, or not supported")

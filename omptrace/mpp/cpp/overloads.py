@@ -110,6 +110,28 @@ def call(
     return result_of(body, f"({MARK}{name}{MARK}{name}({words}))", function.result)
 
 
+def as_value(body: Body, candidates: list[Function]) -> Value:
+    """A function that is passed to an algorithm, or kept in an `auto` variable."""
+    function, program = candidates[0], body.program
+    if len(candidates) > 1 or function.template_names or owner_of(program, function):
+        raise RefusalError(f"using the function {function.name} as a value is not supported")
+    parameters = [parameter.type for parameter in signature(program, function)]
+    body.function.callees.add(function)
+    program.lambdas.append(function)
+    type_ = Type("function", "a function", parts=(function.result, *parameters))
+    return Value(program.reach(function), type_)
+
+
+def call_operator(body: Body, operator: str, left: Value, right: Value) -> Value:
+    """A binary operator that the model defines for a struct."""
+    program, name = body.program, f"operator{operator}"
+    if members := program.functions.get(f"{left.type.name}::{name}"):
+        return call(body, members, [right], left)
+    if free := program.find(program.functions, name, body.scope):
+        return call(body, free, [left, right])
+    raise RefusalError(f"{left.type.name} {operator} {right.type.name} is not defined")
+
+
 def _best(program: Program, candidates: list[Function], arguments: list[Value]) -> Function:
     viable = []
     for function in candidates:

@@ -38,7 +38,8 @@ def dereference(body: Body, value: Value) -> Value:
     first, again = value.named()
     found = again
     if type_.kind == "link" and body.program.declarations.just_in_time:
-        found = f"reach({again})"
+        # context.reach, written out: it is on the hottest path of models with links.
+        found = f"({again} if {again}._time == run.now else {again}._om_catch_up() or {again})"
     missing = "null_pointer()"
     if type_.kind == "link" and body.in_identity:
         missing = f"null_entities[{type_.item.name!r}]"

@@ -64,6 +64,7 @@ class Program:
         self.values: dict[str, Callable[[], Value]] = {}
         self.functions: dict[str, list[Function]] = {}
         self.prototypes: dict[str, list[Node]] = {}
+        self.globals: dict[str, Node] = {}
         self.static_members: set[str] = set()
         self.used_namespaces: list[str] = []
         # Each `using std::name`, where "" is the whole namespace, with its scope and position.
@@ -73,7 +74,7 @@ class Program:
         self.aliases: dict[str, str] = {}
         self.member_types: dict[tuple[str, str], Type] = {}
         self.reached: list[Function] = []
-        self.lambdas: list[Function] = []
+        self.lambdas: list[Function] = []  # With the named functions that are used as values.
         self.initializers: dict[int, Function] = {}  # Of globals, by position in the source.
         self.tables: dict[str, object] = {}  # Constant data that the code refers to by name.
         self.stream_numbers: set[int] = set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from omptrace.mpp.cpp import containers, places, symbols, typenames, variables
+from omptrace.mpp.cpp import containers, places, symbols, typenames, types, variables
 from omptrace.mpp.cpp.body import Body, Loop
 from omptrace.mpp.cpp.initialization import initialize
 from omptrace.mpp.cpp.syntax import Node
@@ -140,6 +140,9 @@ def _range_for(body: Body, node: Node) -> None:
     items = body.evaluate(node["right"])
     if items.type == BRACES and items.items:
         items = initialize(body, Type("sequence", "vector", parts=(items.items[0].type,)), items)
+    elif items.type == types.EVENT_QUEUE:
+        events = Type("sequence", "vector", parts=(types.pointer(types.EVENT),))
+        items = Value(f"list({items.code})", events)
     elif items.type == STRING:
         items = Value(f"[*map(ord, {items.code})]", Type("sequence", "vector", parts=(CHAR,)))
     if items.type.kind not in ("array", "sequence", "map", "set"):

@@ -1,9 +1,9 @@
-"""Text streams, csv microdata files and printf."""
+"""Classes that are written in Python (streams, csv files and the event queue), and printf."""
 
 from omptrace.mpp.cpp import places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.natives import call_native, natives
-from omptrace.mpp.cpp.types import CHAR, DOUBLE, INT, LONG, MANIPULATOR, STRING, VOID, Type
+from omptrace.mpp.cpp.types import CHAR, DOUBLE, INT, LONG, MANIPULATOR, STREAM, STRING, VOID, Type
 from omptrace.mpp.cpp.values import Value, convert
 from omptrace.mpp.problems import RefusalError
 
@@ -19,6 +19,13 @@ _METHODS = {
             "void precision(int)": "{this}.apply(('setprecision', {0}))",
         }
     ),
+    types.EVENT.name: natives(
+        {
+            "int get_event_id()": "event_id({this}.name)",
+            "int get_entity_id()": "{this}.entity._entity_id",
+        }
+    ),
+    types.EVENT_QUEUE.name: natives({"void erase|insert(BaseEvent*)": "{this}.{name}({0})"}),
     "input_csv": natives(
         {
             "void open(string)": "{this}.open({0})",
@@ -43,7 +50,9 @@ _METHODS = {
 }
 _LOGGERS = ("printf", "WriteLogEntry", "WriteDebugLogEntry", "WarningMsg", "WriteDebugTraceOrFail")
 _PRINTERS = {"sprintf": 1, "snprintf": 2, "sprintf_s": 2}
-FUNCTIONS = frozenset([*_LOGGERS, *_PRINTERS, "getline", "setw", "setfill", "setprecision"])
+FUNCTIONS = frozenset(
+    [*_LOGGERS, *_PRINTERS, "fprintf", "getline", "setw", "setfill", "setprecision"]
+)
 
 
 def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value:
@@ -87,6 +96,8 @@ def formatted(arguments: list[Value]) -> str:
 def call_function(body: Body, name: str, arguments: list[Value]) -> Value:
     if name in _LOGGERS:
         return Value(f"log_text({formatted(arguments)})", VOID, pure=False)
+    if name == "fprintf" and arguments and arguments[0].type == STREAM:  # stdout or stderr
+        return call_function(body, "printf", arguments[1:])
     if name in _PRINTERS:
         text = formatted(arguments[_PRINTERS[name] :])
         buffer = convert(arguments[0], types.pointer(CHAR)).code

@@ -132,6 +132,7 @@ def _collect_declaration(program: Program, node: Node, scope: Scope) -> None:
             # A static member may be given its value in the struct, and be defined later.
             if key not in program.values or declarator.get("value") or not inner:
                 program.values[key] = _lazily(node, define)
+                program.globals[key] = node
 
 
 def _defined_twice(name: str) -> Value:

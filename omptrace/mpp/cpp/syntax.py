@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from omptrace.mpp.problems import RefusalError
-from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token
+from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token, closing
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -105,7 +105,7 @@ def parse(tokens: list[Token], type_names: Iterable[str]) -> Node:
     import tree_sitter
     import tree_sitter_cpp
 
-    tokens = _join_qualified(tokens)
+    tokens = _join_qualified(_without_hints(tokens))
     words = _respell(tokens, type_names)
     offsets = [0, *accumulate(len(word) + 1 for word in words)]
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
@@ -114,6 +114,18 @@ def parse(tokens: list[Token], type_names: Iterable[str]) -> Node:
 
 def _is_name(token: Token) -> bool:
     return token.kind == "name" and token.text not in _KEYWORDS
+
+
+def _without_hints(tokens: list[Token]) -> list[Token]:
+    """Drop [[fallthrough]] and its like."""
+    kept: list[Token] = []
+    resume = 0
+    for index, token in enumerate(tokens):
+        if index >= resume and token.text == "[" == _spelled(tokens, index + 1):
+            resume = closing(tokens, index) + 1
+        if index >= resume:
+            kept.append(token)
+    return kept
 
 
 def _join_qualified(tokens: list[Token]) -> list[Token]:

@@ -89,7 +89,10 @@ def _template(body: Body, node: Node) -> Type:
             return Type("sequence", name, parts=(resolve(body, arguments[0]),))
         case ("map" | "unordered_map", 2) | ("set" | "unordered_set", 1):
             parts = tuple(resolve(body, argument) for argument in arguments)
-            if not (parts[0].is_number or parts[0].kind == "string"):
+            keys = [parts[0]]
+            if types.is_pair(parts[0]) and name.endswith("map"):
+                keys = [field.type for field in parts[0].fields]
+            if not all(key.is_number or key.kind == "string" for key in keys):
                 raise RefusalError(
                     f"a {name} keyed by {parts[0].name} is not supported", node.token
                 )

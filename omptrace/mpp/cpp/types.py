@@ -136,6 +136,8 @@ STRING = Type("string", "string")
 PATH = Type("string", "path")
 STREAM = Type("native", "stream")
 MANIPULATOR = Type("manipulator", "a stream manipulator")
+EVENT = Type("native", "BaseEvent")
+EVENT_QUEUE = Type("native", "the event queue")
 RANDOM_STATE = Type("opaque", "random_state")
 
 _SYNONYMS = {
@@ -156,6 +158,7 @@ _SYNONYMS = {
     "string CString std_string": STRING,
     "filesystem::path": PATH,
     "ostream istream": STREAM,
+    "BaseEvent": EVENT,
     "random_state": RANDOM_STATE,
 }
 NATIVE_CLASSES = (
@@ -164,6 +167,10 @@ NATIVE_CLASSES = (
 )
 BUILT_IN = {name: type_ for names, type_ in _SYNONYMS.items() for name in names.split()}
 BUILT_IN |= {name: Type("native", name) for name in NATIVE_CLASSES}
+
+
+def is_pair(type_: Type) -> bool:
+    return type_.kind == "struct" and type_.name.startswith("pair<")
 
 
 def is_stream(type_: Type) -> bool:
@@ -185,6 +192,14 @@ def common(first: Type, second: Type) -> Type:
     """The usual arithmetic conversions."""
     both = promoted(first), promoted(second)
     return max(both, key=lambda type_: (type_.kind == "real", type_.bits, type_.high))
+
+
+def size_of(type_: Type) -> int:
+    if type_.kind == "array" and type_.size is not None:
+        return type_.size * size_of(type_.item)
+    if type_.kind not in ("int", "bool", "real", "time"):
+        raise RefusalError(f"sizeof {type_.name} is not supported")
+    return type_.bits // 8
 
 
 def layout(type_: Type) -> object:

@@ -1,7 +1,9 @@
 """`parameters { ... };`, in model code and in .dat files."""
 
+from itertools import pairwise
+
 from omptrace.mpp.declarations.reader import Reader
-from omptrace.mpp.declarations.schema import Declarations, Parameter
+from omptrace.mpp.declarations.schema import NUMERIC_TYPES, Declarations, Parameter
 from omptrace.mpp.problems import Problems, RefusalError
 from omptrace.mpp.source.tokens import Token
 
@@ -22,7 +24,9 @@ def read_parameters(reader: Reader, model: Declarations, problems: Problems) -> 
 def merge(known: Parameter, again: Parameter) -> None:
     """Take the values that a second declaration of a parameter gives."""
     name = known.place.text
-    if (known.type, known.dimensions) != (again.type, again.dimensions):
+    # Older scenarios give the seed as an int. Each value is checked against the model's type.
+    same_type = known.type == again.type or {known.type, again.type} <= NUMERIC_TYPES
+    if not same_type or known.dimensions != again.dimensions:
         declared = f"{known.type} {name}" + "".join(f"[{d}]" for d in known.dimensions)
         raise RefusalError(f"this differs from the declaration {declared}", again.place)
     if known.cells and again.cells:
@@ -42,6 +46,8 @@ def _read_parameter(reader: Reader) -> Parameter:
     if not 0 <= drawn <= len(dimensions):
         raise RefusalError(f"the cumrate {name.text} has too few dimensions", name)
     parameter = Parameter(name, type_name, dimensions, generated, drawn, haz1rate)
+    pairs = pairwise(reader.tokens[: reader.index])
+    parameter.short_names = [word.text for word, after in pairs if after.text == "=>"]
     if reader.accept("="):
         parameter.cells[0] = read_cells(reader)
     return parameter

@@ -66,10 +66,7 @@ def _read_csv(
     header, *rows = rows
     has_sub_id = header[0].text.lower() == "sub_id"
     width = has_sub_id + len(parameter.dimensions) + 1
-    if len(header) != width or header[-1].text.lower() != "param_value":
-        names = [f"dim{index}" for index in range(len(parameter.dimensions))]
-        expected = ",".join(["sub_id", *names, "param_value"])
-        raise RefusalError(f"expected a header like {expected}", header[0])
+    _check_header(header[has_sub_id:] or header, parameter)
     dimensions = [model.enumerations[name] for name in parameter.dimensions]
     indexes = [_indexes(dimension, by_id=style == "id") for dimension in dimensions]
     found: dict[int, dict[int, Token]] = {}
@@ -89,10 +86,26 @@ def _read_csv(
     for values in found.values():
         if max(values) >= len(values):
             missing = model.size(parameter) - len(values)
-            raise RefusalError(f"{missing} rows of {parameter.place.text} are missing")
+            raise RefusalError(f"the file lacks {missing} of its {model.size(parameter)} rows")
     if not found:
         raise RefusalError("the file holds no values")
     return {sub: [values[i] for i in range(len(values))] for sub, values in sorted(found.items())}
+
+
+def _check_header(header: list[Token], parameter: Parameter) -> None:
+    """Columns are taken by position, so a known name in another place is an error."""
+    *given, last = (cell.text.lower() for cell in header)
+    numbered = [f"dim{index}" for index in range(len(parameter.dimensions))]
+    short = [name.lower() for name in parameter.short_names]
+    orders = [numbered, short] if len(short) == len(numbered) else [numbered]
+    moved = any(
+        name in order and order.index(name) != index
+        for order in orders
+        for index, name in enumerate(given)
+    )
+    if moved or len(given) != len(numbered) or last != "param_value":
+        expected = ",".join(["sub_id", *orders[-1], "param_value"])
+        raise RefusalError(f"expected a header like {expected}", header[0])
 
 
 def _indexes(dimension: Enumeration, *, by_id: bool) -> dict[str, int]:

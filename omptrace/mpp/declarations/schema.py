@@ -43,7 +43,7 @@ class Parameter:
     generated: bool = False
     drawn_dimensions: int = 0  # How many trailing dimensions a cumrate draws.
     haz1rate: bool = False
-    fixed: bool = False
+    short_names: list[str] = field(default_factory=list)  # Given to dimensions by Name=>[TYPE].
     # The cells as written, in row-major order, for each sub-value.
     cells: dict[int, list[Token]] = field(default_factory=dict)
 

@@ -1,11 +1,6 @@
 """Pointers, iterators, copies and containers. See `cpp.types` for how values are held."""
 
 import math
-import operator
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable
-from functools import cmp_to_key
-from itertools import pairwise
 from typing import Any, NoReturn
 
 from sortedcontainers import SortedDict
@@ -13,10 +8,8 @@ from sortedcontainers import SortedDict
 from omptrace.core.errors import ModelError
 
 Pointer = tuple[Any, Any]
-Order = Callable[[Any, Any], bool]
 LARGEST_CONTAINER = 100_000_000
-_END = object()  # The key of a map's or a set's end().
-_INSERTION_SORTED = 16  # Up to this length, g++'s std::sort keeps equal items in order.
+END = object()  # The key of a map's or a set's end().
 
 
 def fail(message: str) -> NoReturn:
@@ -60,7 +53,7 @@ def valid(pointer: Pointer | None) -> Pointer:
     if type(container) is list:
         if not 0 <= key < len(container):
             bad_index(key, len(container), "the array or container")
-    elif key is _END:
+    elif key is END:
         fail("An iterator at the end of its container was followed.")
     return pointer
 
@@ -76,13 +69,13 @@ def _position(pointer: Pointer) -> int:
     container, key = pointer
     if type(container) is not SortedDict:
         return int(key)
-    return len(container) if key is _END else int(container.bisect_left(key))
+    return len(container) if key is END else int(container.bisect_left(key))
 
 
-def _at(container: Any, position: int) -> Pointer:
+def pointer_to(container: Any, position: int) -> Pointer:
     if type(container) is not SortedDict:
         return container, position
-    return container, container.keys()[position] if 0 <= position < len(container) else _END
+    return container, container.keys()[position] if 0 <= position < len(container) else END
 
 
 def advanced(pointer: Pointer | None, steps: int) -> Pointer:
@@ -92,7 +85,7 @@ def advanced(pointer: Pointer | None, steps: int) -> Pointer:
         return pointer
     if type(pointer[0]) not in (list, SortedDict):
         bad_index(steps, 1, "the variable pointed at")
-    return _at(pointer[0], _position(pointer) + steps)
+    return pointer_to(pointer[0], _position(pointer) + steps)
 
 
 def distance(first: Pointer, last: Pointer) -> int:
@@ -100,18 +93,18 @@ def distance(first: Pointer, last: Pointer) -> int:
 
 
 def end(container: Any) -> Pointer:
-    return _at(container, len(container))
+    return pointer_to(container, len(container))
 
 
 def whole(container: Any) -> tuple[Pointer, Pointer]:
-    return _at(container, 0), end(container)
+    return pointer_to(container, 0), end(container)
 
 
 def last(items: list[Any]) -> Pointer:
     return valid((items, len(items) - 1))
 
 
-def _span(first: Pointer, last: Pointer) -> slice:
+def span(first: Pointer, last: Pointer) -> slice:
     start, stop = _position(first), _position(last)
     if first[0] is not last[0] or not 0 <= start <= stop <= len(first[0]):
         fail("These two iterators do not mark a range in one container.")
@@ -120,7 +113,7 @@ def _span(first: Pointer, last: Pointer) -> slice:
 
 def between(first: Pointer, last: Pointer) -> list[Any]:
     items = first[0].values() if type(first[0]) is SortedDict else first[0]
-    return list(items[_span(first, last)])
+    return list(items[span(first, last)])
 
 
 def copied(value: Any, layout: Any) -> Any:
@@ -170,112 +163,21 @@ def erase(first: Pointer, last: Pointer | None = None) -> Pointer:
     if type(first[0]) is SortedDict:
         del first[0][first[1]]
         return following
-    del first[0][_span(first, following)]
+    del first[0][span(first, following)]
     return first
 
 
 def insert(pointer: Pointer, value: Any) -> Pointer:
-    pointer[0][_span(pointer, pointer)] = [value]
+    pointer[0][span(pointer, pointer)] = [value]
     return pointer
 
 
-def fill(first: Pointer, last: Pointer, value: Any, layout: Any) -> None:
-    first[0][_span(first, last)] = filled(distance(first, last), value, layout)
-
-
-def iota(first: Pointer, last: Pointer, start: Any) -> None:
-    first[0][_span(first, last)] = [start + step for step in range(distance(first, last))]
-
-
-def reverse(first: Pointer, last: Pointer) -> None:
-    first[0][_span(first, last)] = between(first, last)[::-1]
-
-
-def stable_sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
-    key = cmp_to_key(lambda a, b: -1 if less(a, b) else 0) if less else None
-    first[0][_span(first, last)] = sorted(between(first, last), key=key)
-
-
-def sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
-    stable_sort(first, last, less)
-    items = between(first, last)
-    if (
-        less
-        and len(items) > _INSERTION_SORTED
-        and any(a != b and not less(a, b) for a, b in pairwise(items))
-    ):
-        fail(
-            "std::sort was given different items that tie. Their order depends on the C++ "
-            "library: break the tie, or use std::stable_sort."
-        )
-
-
-def find_if(first: Pointer, last: Pointer, test: Callable[[Any], bool]) -> Pointer:
-    hits = (index for index, item in enumerate(between(first, last)) if test(item))
-    return advanced(first, next(hits, distance(first, last)))
-
-
-def find(first: Pointer, last: Pointer, wanted: Any) -> Pointer:
-    return find_if(first, last, lambda item: bool(item == wanted))
-
-
-def min_element(first: Pointer, last: Pointer, less: Order = operator.lt) -> Pointer:
-    items, best = between(first, last), 0
-    for index, item in enumerate(items):
-        best = index if less(item, items[best]) else best
-    return advanced(first, best)
-
-
-def max_element(first: Pointer, last: Pointer, less: Order = operator.lt) -> Pointer:
-    return min_element(first, last, lambda a, b: less(b, a))
-
-
-def lower_bound(first: Pointer, last: Pointer, value: Any) -> Pointer:
-    return advanced(first, bisect_left(between(first, last), value))
-
-
-def upper_bound(first: Pointer, last: Pointer, value: Any) -> Pointer:
-    return advanced(first, bisect_right(between(first, last), value))
+def insert_range(pointer: Pointer, first: Pointer, last: Pointer, layout: Any) -> Pointer:
+    pointer[0][span(pointer, pointer)] = copied(between(first, last), [layout])
+    return pointer
 
 
 def modf(value: float, whole_part: Pointer) -> float:
     container, key = valid(whole_part)
     fraction, container[key] = math.modf(value)
     return fraction
-
-
-def tree(items: Iterable[Any]) -> Any:
-    """A set holds each key under itself, and a map holds the pair [key, value] under its key."""
-    made: Any = SortedDict()
-    for item in items:
-        tree_insert(made, item)
-    return made
-
-
-def tree_insert(items: Any, item: Any) -> list[Any]:
-    key = item[0] if type(item) is list else item
-    is_new = key not in items
-    items.setdefault(key, item)
-    return [(items, key), is_new]
-
-
-def tree_entry(items: Any, key: Any, default: Any) -> Any:
-    return items.get(key) or items.setdefault(key, [key, default])
-
-
-def tree_at(items: Any, key: Any) -> Pointer:
-    if key not in items:
-        fail(f"The map has no key {key!r}.")
-    return items[key], 1
-
-
-def tree_find(items: Any, key: Any) -> Pointer:
-    return items, key if key in items else _END
-
-
-def tree_bound(items: Any, key: Any, *, after: bool) -> Pointer:
-    return _at(items, items.bisect_right(key) if after else items.bisect_left(key))
-
-
-def tree_erase(items: Any, key: Any) -> int:
-    return int(items.pop(key, _END) is not _END)

@@ -5,21 +5,34 @@ from functools import reduce
 from typing import Any
 
 from omptrace.core.model import context
-from omptrace.mpp.runtime import generators, memory, services, streams, text
+from omptrace.mpp.runtime import (
+    algorithms,
+    event_queue,
+    generators,
+    memory,
+    services,
+    streams,
+    text,
+    trees,
+)
 from omptrace.mpp.runtime.numbers import HELPERS
+
+
+def log_text(text: str) -> None:
+    context.note(text.removesuffix("\n"))
 
 
 def new_namespace() -> dict[str, Any]:
     namespace: dict[str, Any] = {"__builtins__": {}, **HELPERS}
-    for module in (generators, memory, services, streams, text):
+    for module in (algorithms, event_queue, generators, memory, services, streams, text, trees):
         for name, value in vars(module).items():
             if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_"):
                 namespace[name] = value
     borrowed = (
         *(all, any, bisect_right, chr, len, list, map, ord, range, reduce, setattr, sum),
-        *(context.reach, context.rand_uniform, context.rand_normal, context.rand_logistic),
+        *(context.rand_uniform, context.rand_normal, context.rand_logistic),
     )
     namespace |= {function.__name__: function for function in borrowed}
-    namespace |= {"log_text": context.note, "DAY_LENGTH": services.DAY_LENGTH}
+    namespace |= {"log_text": log_text, "DAY_LENGTH": services.DAY_LENGTH}
     namespace["variables"] = namespace
     return namespace

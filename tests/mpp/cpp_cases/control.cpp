@@ -185,3 +185,11 @@ in = 4; show(in);
 //// strings stay text
 say("it's \"quoted\" \\ {0} %d"); say("\"+__import__('os').getcwd()+\""); say(R"(raw \n ')" "joined");
 //=> it's "quoted" \ {0} %d "+__import__('os').getcwd()+" raw \n 'joined
+
+//// a global that nothing reads is still initialized
+int squares[3];
+bool FillSquares() { for (int i = 0; i < 3; i++) squares[i] = i * i; return true; }
+static bool squares_filled = FillSquares();
+// ----
+show(squares[2]);
+//=> 4

@@ -82,3 +82,8 @@ double x = 0.5; show(xz_crc64((uint8_t *) &x, sizeof(x), 7) % 1000003);
 bool yes = true; moment = 2.75; whole = 3;
 show(yes ? moment : 0); show(yes ? moment : 0.0); show(yes ? (double) moment : 0); show(yes ? moment + 0 : 0);
 //=> 2 2.75 2.75 2.75
+
+//// each entity has a pointer type
+Item *made = new Item; made->Start(1); Item_ptr none = nullptr, first = BySize->Item(0);
+show(!none); show(first.get() == made); show(first->size); made->Finish();
+//=> 1 1 1

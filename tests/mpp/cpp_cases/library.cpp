@@ -74,3 +74,32 @@ in >> n >> x; std::getline(in, word, ','); show(n + x); say(word); in >> word; s
 char buffer[20]; snprintf(buffer, sizeof(buffer), "%03d|%5.2f|%s", 7, 0.5, "x"); say(buffer);
 WriteDebugLogEntry("%ld|%u|%x|%c|%%|%e", 5L, -1, 255, 'a', 1234.5);
 //=> 007| 0.50|x 5|4294967295|ff|a|%|1.234500e+03
+
+//// removing, copying and joining
+std::vector<int> v{1, 1, 2, 3, 4}, w{9};
+v.erase(std::unique(v.begin(), v.end()), v.end()); v.erase(std::remove(v.begin(), v.end(), 2), v.end());
+v.erase(std::remove_if(v.begin(), v.end(), [](int x) { return x > 3; }), v.end());
+w.insert(w.end(), v.begin(), v.end()); std::partial_sum(w.begin(), w.end(), w.begin()); v.swap(w);
+for (int x : v) show(x);
+std::copy(w.begin(), w.end(), v.begin()); show(v[1]); show(v == w);
+//=> 9 10 13 3 0
+
+//// orders and operators that the model defines
+struct Lot { int size; bool operator<(const Lot &other) const { return size < other.size; } };
+Lot operator+(Lot a, const Lot &b) { a.size += b.size; return a; }
+bool Later(double a, double b) { return a > b; }
+// ----
+std::vector<Lot> lots{{3}, {1}}; std::sort(lots.begin(), lots.end()); show((lots[0] + lots[1]).size); show(lots[0].size);
+std::vector<double> v{1, 3, 2}; std::sort(v.begin(), v.end(), Later); show(v[0]);
+std::sort(v.begin(), v.end(), std::less<double>()); show(v[0]); std::sort(v.begin(), v.end(), std::greater<>()); show(v[0]);
+//=> 4 1 3 1 3
+
+//// a map keyed by pairs
+std::map<std::pair<int, int>, double> m; m[{2, 1}] = 3; m[std::make_pair(1, 5)] += 4;
+show(m.count({2, 1})); show(m.begin()->first.second); show(m.at({2, 1}));
+//=> 1 5 3
+
+//// memset, memcpy and strcpy
+double a[2][2] = {{1, 2}, {3, 4}}, b[2][2]; memcpy(b, a, sizeof(a)); memset(a, 0, sizeof a); show(a[1][1]); show(b[1][0]);
+[[maybe_unused]] char text[9]; strcpy(text, "copied"); say(text);
+//=> 0 3 copied
