@@ -1,0 +1,46 @@
+"""omptrace handout: some steps as one HTML file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from omptrace.cli.arguments import (
+    Scenario,
+    Settings,
+    TargetArgument,
+    Ties,
+    model_prints_aside,
+    run_options,
+)
+from omptrace.debugger.loading import open_journal
+from omptrace.debugger.teaching.handout import USUAL_STEPS, check_request, save_handout
+
+
+def command(
+    target: TargetArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="F.html", help="Where to save.")
+    ],
+    first: Annotated[int, typer.Option("--from", min=1, help="The first step.")] = 1,
+    last: Annotated[
+        int | None, typer.Option("--to", min=1, help=f"The last. By default, {USUAL_STEPS} in all.")
+    ] = None,
+    worksheet: Annotated[
+        bool, typer.Option("--worksheet", help="Unsort each calendar and fold the answers away.")
+    ] = False,
+    settings: Settings = None,
+    scenario: Scenario = None,
+    ties: Ties = "openmpp",
+) -> None:
+    """Save the calendar, tie-break and changes of some steps as one HTML file."""
+    wanted = last or first + USUAL_STEPS - 1
+    check_request(first, wanted, output)
+    with model_prints_aside():
+        journal = open_journal(target, run_options(settings, scenario, ties), wanted)
+    reached = max(first, min(wanted, journal.steps))
+    save_handout(journal, first, reached, output, worksheet=worksheet)
+    if last and reached < last:
+        print(f"omptrace: the run stops at step {reached:,}.", file=sys.stderr)
+    print(f"Saved steps {first:,} to {reached:,} in {output}")

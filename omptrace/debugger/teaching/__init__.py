@@ -1,0 +1,1 @@
+"""Lessons, predictions, progress and handouts. Every answer is read from a journal."""

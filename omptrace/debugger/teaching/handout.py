@@ -1,0 +1,156 @@
+"""A range of steps as one HTML file that needs nothing else and runs no script."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from pathlib import Path
+
+from omptrace.core.errors import InputError
+from omptrace.core.files import atomic_path
+from omptrace.core.journal import Journal, Op, Row
+from omptrace.core.journal.values import format_time
+from omptrace.core.ordering import ORDERINGS, Rule
+from omptrace.core.replay.calendar import Calendar
+from omptrace.core.replay.describe import case_number, event_in_entity
+from omptrace.core.replay.tiebreak import Basis, TieBreak, explain_next, rule_value
+from omptrace.core.replay.tree import node_text, step_tree
+
+USUAL_STEPS, MOST_STEPS = 20, 500
+MOST_PENDING = 12
+MOST_CHANGES = 60
+SUFFIXES = (".html", ".htm")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1b1f24; background: #fff;
+  max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+h1 { margin-bottom: .2rem } h2 { font-size: 1.15rem; margin: 0 }
+h3 { font-size: .8rem; text-transform: uppercase; letter-spacing: .05em; color: #59626e;
+  margin: .8rem 0 .2rem }
+section { border-top: 2px solid #c9cfd8; margin-top: 1.5rem; padding-top: .7rem;
+  break-inside: avoid }
+table { border-collapse: collapse } p { margin: .3rem 0 }
+th, td { text-align: left; padding: .1rem 1.2rem .1rem .3rem; border-bottom: 1px solid #e3e7ec }
+th, .aside { color: #59626e; font-weight: normal }
+.winner { font-weight: bold } mark { background: #fff1c2 }
+.change { white-space: pre-wrap } summary { cursor: pointer; margin-top: .6rem }
+@media print { summary { display: none } details:not([open]) { height: 5rem } }
+"""
+
+
+def save_handout(
+    journal: Journal, first: int, last: int, path: Path, *, worksheet: bool = False
+) -> None:
+    """In a worksheet, each calendar is in no telling order and each answer is folded away."""
+    check_request(first, last, path)
+    if last > journal.steps:
+        raise InputError(f"There is no step {last:,}: the last is {journal.steps:,}.")
+    page = "\n".join(_document(journal, first, last, worksheet))
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def check_request(first: int, last: int, path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: a handout's name must end in .html.")
+    if not 1 <= first <= last:
+        raise InputError(f"Steps {first:,} to {last:,} are no range: the first must come first.")
+    if last - first >= MOST_STEPS:
+        raise InputError(f"A handout holds at most {MOST_STEPS} steps, not {last - first + 1:,}.")
+
+
+def _document(journal: Journal, first: int, last: int, worksheet: bool) -> Iterator[str]:
+    info, ordering = journal.info, ORDERINGS[journal.info.ordering]
+    title = escape(f"{info.title or Path(info.source).name}: steps {first:,} to {last:,}")
+    yield (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1>"
+    )
+    yield _paragraph(f"Order: {ordering.title}. The first of these rules that can decide does.")
+    yield "<ol>"
+    yield from (f"<li>{escape(f'{r.name.capitalize()}: {r.wins}')}</li>" for r in ordering.rules)
+    yield "</ol>"
+    if changed := [f"{p.name} = {p.value}" for p in info.parameters if p.value != p.default]:
+        yield _paragraph(f"Parameters that differ from the model's own: {', '.join(changed)}.")
+    for row in map(journal.row, journal.rows_of(Op.INTERVENE)):
+        if journal.step_of(row.number) < last:
+            yield _paragraph(
+                f"What-if after step {journal.step_of(row.number):,}: {journal.text(row)}"
+            )
+    if info.origin != "run":
+        yield _paragraph("This is from a trace file, so times are as printed there.")
+    yield from map(_paragraph, info.notes)
+    calendar = Calendar(journal)
+    for step in range(first, last + 1):
+        calendar.move_to(journal.fire_row(step))
+        yield from _section(calendar, step, worksheet)
+    yield "</body></html>\n"
+
+
+def _section(calendar: Calendar, step: int, worksheet: bool) -> Iterator[str]:
+    journal = calendar.journal
+    fired, found = journal.row(calendar.position), explain_next(calendar)
+    assert found is not None
+    place = f"Step {step:,}"
+    if len(journal.rows_of(Op.CASE)) > 1:
+        place += f", case {case_number(journal, fired.number):,}"
+    event = f"{event_in_entity(journal, fired)} at {format_time(fired.new)}"
+    heading = f"{place}: {'which event is next, and why?' if worksheet else event}"
+    yield f'<section id="step-{step}"><h2>{escape(heading)}</h2><h3>Calendar</h3>'
+    pending = [journal.row(number) for number in islice(calendar, MOST_PENDING)]
+    if worksheet:
+        pending.sort(key=lambda row: (row.entity, row.member.name))
+    if pending:
+        yield _table(journal, pending, None if worksheet else found)
+    else:
+        yield _paragraph("The trace shows no pending events.", "aside")
+    if len(calendar) > len(pending):
+        yield _paragraph(f"and {len(calendar) - len(pending):,} more after these", "aside")
+    if worksheet:
+        yield f"<details><summary>Answer</summary>{_paragraph(event, 'winner')}"
+    basis = "" if found.basis is Basis.RECORDED else f" ({found.basis})"
+    yield f"<h3>Tie-break{basis}</h3>{_paragraph(found.sentence)}<h3>Changes</h3>"
+    yield from _changes(journal, step)
+    yield "</details></section>" if worksheet else "</section>"
+
+
+def _table(journal: Journal, pending: list[Row], found: TieBreak | None) -> str:
+    """Pending events, with a cross on the rule by which each of the winner's rivals loses."""
+    rules = ORDERINGS[journal.info.ordering].rules
+    lost_on = {each.rival.number: each.rule for each in found.rivals} if found else {}
+
+    def cell(row: Row, rule: Rule) -> str:
+        text = escape(rule_value(journal, row, rule))
+        return f"<mark>{text} ✗</mark>" if lost_on.get(row.number) is rule else text
+
+    lines = [_line("th", ["", "Event", *(escape(rule.name.capitalize()) for rule in rules)])]
+    for row in pending:
+        wins = found is not None and row.number == found.winner.number
+        cells = ["▶" * wins, escape(event_in_entity(journal, row))]
+        lines.append(_line("td", [*cells, *(cell(row, rule) for rule in rules)], "winner" * wins))
+    return "\n".join(("<table>", *lines, "</table>"))
+
+
+def _line(tag: str, cells: Sequence[str], style: str = "") -> str:
+    return f"<tr{_class(style)}>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"
+
+
+def _changes(journal: Journal, step: int) -> Iterable[str]:
+    nodes = list(islice(step_tree(journal, step).walk(), 1, MOST_CHANGES + 2))
+    for depth, node in nodes[:MOST_CHANGES]:
+        text, indent = escape(node_text(journal, node)), 1.3 * min(depth - 1, 12)
+        arrow = "↳ " * (depth > 1)
+        yield f'<div class="change" style="margin-left: {indent:.1f}em">{arrow}{text}</div>'
+    if len(nodes) > MOST_CHANGES:
+        yield _paragraph("and more, which omptrace shows under What happened", "aside")
+    elif not nodes:
+        yield _paragraph("None are recorded.", "aside")
+
+
+def _paragraph(text: str, style: str = "") -> str:
+    return f"<p{_class(style)}>{escape(text)}</p>"
+
+
+def _class(style: str) -> str:
+    return f' class="{style}"' if style else ""

@@ -1,0 +1,115 @@
+"""What a lesson is, once its file has been read."""
+
+import re
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+
+from omptrace.core.engine.options import Change, Intervention, RunOptions
+from omptrace.core.errors import InputError
+from omptrace.core.journal import Journal, Status
+from omptrace.core.ordering import TIE_POLICIES
+from omptrace.core.replay import cursor
+from omptrace.core.resources import RESOURCES
+
+SHIPPED = RESOURCES / "lessons"
+LAST_STEP = 50_000  # No lesson goes further into a run.
+# What can be set or changed, besides parameters.
+TIES, PRIORITY_OF = "ties", "priority of "
+
+
+class Ask(StrEnum):
+    NEXT = "next"
+    RULE = "rule"
+    RECALCULATION = "recalculation"
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    model: Path
+    options: RunOptions
+    step: int = 0  # How many events have fired.
+    ask: Ask | None = None
+    change: dict[str, str] = field(default_factory=dict)  # What to vary, and a value to try.
+    against: Path | None = None  # Another model to compare with.
+    watch: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    text: str = ""  # Markdown.
+    afterword: str = ""  # Shown once the question is answered or the change is compared.
+    lines: dict[str, int] = field(default_factory=dict)  # Of the heading ("") and each directive.
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.change or self.against)
+
+    def position_in(self, journal: Journal) -> int | None:
+        """Where the cursor rests on this page; None until enough is recorded."""
+        if journal.steps <= self.step + 1 and journal.status is Status.RUNNING:
+            return None
+        if self.ask and self.step < journal.steps:
+            return journal.fire_row(self.step + 1)
+        position = cursor.after_step(journal, self.step)
+        return len(journal) if position is None else position
+
+
+@dataclass(frozen=True)
+class Lesson:
+    path: Path
+    title: str
+    summary: str
+    pages: tuple[Page, ...]
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+    @property
+    def shipped(self) -> bool:
+        return self.path.parent == SHIPPED
+
+    @property
+    def models(self) -> list[Path]:
+        """Everything that the lesson runs or reads."""
+        named = (path for page in self.pages for path in (page.model, page.against) if path)
+        return list(dict.fromkeys(named))
+
+    def conceals(self, index: int, answered: bool = False) -> bool:
+        """Whether the panels would give away this page's question, or the next page's."""
+        page, following = self.pages[index], self.pages[index + 1 : index + 2]
+        if page.ask and not answered:
+            return True
+        if page.compares or page.ask in (Ask.NEXT, Ask.RULE):
+            return False
+        here = (page.model, page.options, page.step + bool(page.ask))
+        return any(then.ask and (then.model, then.options, then.step) == here for then in following)
+
+    def mistake(self, page: Page, directive: str, message: str) -> InputError:
+        """A fault that shows only when the model runs."""
+        return InputError(f"{self.path}:{page.lines.get(directive, page.lines[''])}: {message}")
+
+    def model_mistake(self, page: Page, message: str) -> InputError:
+        """The model refused to load, which is often for a parameter that the lesson sets."""
+        ours = any(name in message for name in page.options.settings)
+        return self.mistake(page, "set" if ours else "model", message)
+
+
+def name_of(path: Path) -> str:
+    """A file's name without the number that orders it: 03-ties.md is `ties`."""
+    return re.sub(r"^[0-9]+[-_ ](?=.)", "", path.stem)
+
+
+def varied(options: RunOptions, values: dict[str, str]) -> RunOptions:
+    """Options with other parameter values, priorities or order of ties."""
+    for name, value in values.items():
+        if name == TIES:
+            found = re.fullmatch(r"([a-z]+)(?::([0-9]{1,9}))?", value)
+            if not found or found[1] not in TIE_POLICIES:
+                raise InputError(f"{TIES} takes {', '.join(TIE_POLICIES)}, or random:SEED.")
+            options = replace(options, tie_policy=found[1], tie_seed=int(found[2] or 1))
+        elif name.startswith(PRIORITY_OF):
+            change = Intervention(1, Change.PRIORITY, name.removeprefix(PRIORITY_OF), value=value)
+            options = replace(options, interventions=(*options.interventions, change))
+        else:
+            options = replace(options, settings=options.settings | {name: value})
+    return options

@@ -1,0 +1,100 @@
+"""How far a student has come in each lesson. Only the first try at a question counts."""
+
+import csv
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Self
+
+from omptrace.core.errors import InputError
+from omptrace.core.files import atomic_path
+from omptrace.debugger.teaching.lesson import Lesson, Page
+
+FORMAT = 1
+COLUMNS = ("lesson", "title", "page", "task", "outcome", "answer", "when")
+
+
+class Outcome(StrEnum):
+    RIGHT = "right"
+    WRONG = "wrong"
+    SHOWN = "shown"  # The student asked for the answer, or stepped past the question.
+    COMPARED = "compared"
+    READ = "read"
+
+
+@dataclass
+class Progress:
+    # By lesson and then by page title, the fields of COLUMNS.
+    records: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        try:
+            stored = json.loads(text)
+            if stored["format"] != FORMAT:
+                raise InputError("Your progress was saved by a newer omptrace.")
+            return cls(
+                {
+                    key: {
+                        title: {name: str(record[name]) for name in COLUMNS}
+                        for title, record in pages.items()
+                    }
+                    for key, pages in stored["lessons"].items()
+                }
+            )
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError("Your saved progress is damaged.") from error
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, "lessons": self.records})
+
+    def note(self, lesson: Lesson, page: Page, outcome: Outcome, answer: str = "") -> None:
+        task = f"predict: {page.ask}" if page.ask else "compare" if page.compares else "read"
+        when = datetime.now().astimezone().isoformat(timespec="seconds")
+        values = (lesson.name, lesson.title, page.title, task, outcome, answer, when)
+        record = dict(zip(COLUMNS, values, strict=True))
+        self.records.setdefault(_key(lesson), {}).setdefault(page.title, record)
+
+    def outcomes(self, lesson: Lesson) -> list[str]:
+        """One for each page; empty for a page that is not done."""
+        pages = self.records.get(_key(lesson), {})
+        return [pages.get(page.title, {}).get("outcome", "") for page in lesson.pages]
+
+    def resume_at(self, lesson: Lesson) -> int:
+        """The first page that is not done, or the first of all."""
+        outcomes = self.outcomes(lesson)
+        return outcomes.index("") if "" in outcomes else 0
+
+    def score(self, lesson: Lesson) -> tuple[int, int]:
+        """How many questions were right at the first try, and how many there are."""
+        asked = zip(lesson.pages, self.outcomes(lesson), strict=True)
+        outcomes = [outcome for page, outcome in asked if page.ask]
+        return outcomes.count(Outcome.RIGHT), len(outcomes)
+
+    def standing(self, lesson: Lesson) -> str:
+        done, (right, asked) = sum(map(bool, self.outcomes(lesson))), self.score(lesson)
+        if done < len(lesson.pages):
+            return f"{done} of {len(lesson.pages)} pages" if done else ""
+        return f"✓ {right} of {asked} right" if asked else "✓ done"
+
+    def export(self, path: Path) -> None:
+        """Save a CSV file with a line for each page that is done."""
+        with (
+            atomic_path(path) as temporary,
+            temporary.open("w", encoding="utf-8-sig", newline="") as file,
+        ):
+            writer = csv.writer(file)
+            writer.writerow(COLUMNS)
+            for pages in self.records.values():
+                writer.writerows(map(_inert, record.values()) for record in pages.values())
+
+
+def _key(lesson: Lesson) -> str:
+    return lesson.name if lesson.shipped else str(lesson.path)
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would take such a cell for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,74 @@
+"""The start page and the tour, which are offered at first use and cover nothing."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QSettings
+
+from omptrace.ui.banner import Notice
+from omptrace.ui.panels.teaching.catalogue import LessonCatalogue
+from omptrace.ui.panels.teaching.classroom import Classroom
+from omptrace.ui.panels.teaching.start import StartPanel
+from omptrace.ui.panels.teaching.tour import Tour
+from omptrace.ui.window import MainWindow, Place
+
+ORDER = 30
+START, TOPIC, WELCOMED = "Start", "welcome", "start/welcomed"
+WELCOME = "Welcome to omptrace. This is a small example, ready to step through."
+
+
+def install(window: MainWindow) -> None:
+    classroom, tour, controller = Classroom.of(window), Tour(window), window.controller
+    panel = StartPanel(
+        LessonCatalogue(classroom.school, classroom.offer, controller.report),
+        lambda target: open_and_show(target),
+        {
+            "Open…": window.commands["Open"].trigger,
+            "Open model folder…": window.commands["Open model folder"].trigger,
+            "Tour": lambda: tour.visit(0),
+        },
+    )
+    window.add_panel(START, panel, Place.CENTRE, shown=False)
+    dock = window.docks[START]
+
+    def open_and_show(target: str) -> None:
+        window.open(target)
+        window.show_panel("What happened")
+
+    def end_welcome() -> None:
+        QSettings().setValue(WELCOMED, True)
+        window.banner.post(TOPIC, None)
+
+    def take_up(offer: Callable[[], object]) -> None:
+        end_welcome()
+        offer()
+
+    def show_start() -> None:
+        window.show_panel(START)
+        panel.lessons.setFocus()
+
+    def welcome() -> None:
+        dock.show()
+        window.show_panel("What happened")
+        if not QSettings().contains(WELCOMED):
+            offers = {
+                "Take the tour": lambda: tour.visit(0),
+                "Lessons": classroom.show_lessons,
+                "Start page": show_start,
+            }
+            buttons = {text: partial(take_up, run) for text, run in offers.items()}
+            window.banner.post(TOPIC, Notice(WELCOME, buttons=buttons, dismissed=end_welcome))
+
+    def notice_loading() -> None:
+        panel.files.refill()
+        if not controller.target.endswith("twirl.py"):
+            window.banner.post(TOPIC, None)
+            if not dock.visibleRegion().isEmpty():
+                window.show_panel("What happened")
+
+    window.add_command(
+        "Learn", "Start page", show_start, "Alt+Home", "Lessons, examples and recent files"
+    )
+    window.add_command("Learn", "Tour of the window", lambda: tour.visit(0))
+    window.welcomed.connect(welcome)
+    controller.loaded.connect(notice_loading)

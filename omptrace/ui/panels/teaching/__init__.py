@@ -1,0 +1,1 @@
+"""The start page, the tour, lessons and predictions."""

@@ -1,0 +1,149 @@
+"""Small widgets that the teaching panels share."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QFont, QPalette
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from omptrace.ui.theme import theme
+
+
+class Words(QLabel):
+    """Text that wraps, and takes no room while it is empty."""
+
+    def __init__(self, text: str = "", *, bold: bool = False, muted: bool = False) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        if bold:
+            font = QFont()
+            font.setBold(True)
+            self.setFont(font)
+        if muted:
+            self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.setText(text)
+        if not text:
+            self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+class Prose(Words):
+    """HTML that omptrace has made, in the colours of the theme."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._html = ""
+        self.setTextFormat(Qt.TextFormat.RichText)
+        self.setOpenExternalLinks(True)
+        theme.changed.connect(self._restyle)
+
+    def say(self, text: str) -> None:
+        self._html = text
+        links = Qt.TextInteractionFlag
+        linked = links.LinksAccessibleByMouse | links.LinksAccessibleByKeyboard
+        self.setTextInteractionFlags(linked if "<a " in text else links.NoTextInteraction)
+        self._restyle()
+
+    def _restyle(self) -> None:
+        colours = theme.colours
+        style = (
+            "p, ol, ul, pre { margin-top: 0; margin-bottom: 8px }"
+            "p, li { line-height: 118% } ol, ul { margin-left: -12px }"
+            f"pre {{ white-space: pre-wrap; background: {colours.window} }}"
+            "table { margin-bottom: 8px } td, th { padding: 1px 12px 1px 0; text-align: left }"
+            f"th, .aside {{ color: {colours.muted}; font-weight: normal }}"
+            f".differs {{ background: {colours.mark} }}"
+        )
+        super().say(self._html and f"<style>{style}</style>{self._html}")
+
+
+class Sheet(QScrollArea):
+    """A column of widgets that scrolls up and down, and never sideways."""
+
+    def __init__(self, name: str, *widgets: QWidget) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        content = QWidget()
+        column = QVBoxLayout(content)
+        column.setContentsMargins(10, 8, 10, 8)
+        for widget in widgets:
+            column.addWidget(widget)
+        column.addStretch(1)
+        self.setWidget(content)
+        content.setAutoFillBackground(False)
+        self._wanted: QWidget | None = None
+        self._scroller = QTimer(self, singleShot=True, interval=30)  # After the text is laid out.
+        self._scroller.timeout.connect(self._scroll)
+
+    def rewind(self) -> None:
+        self._scroller.stop()
+        self.verticalScrollBar().setValue(0)
+
+    def scroll_on_from(self, widget: QWidget) -> None:
+        """Show as much as fits of a widget and what follows it."""
+        self._wanted = widget
+        self._scroller.start()
+
+    def _scroll(self) -> None:
+        content = self.widget()
+        if self._wanted and content:
+            top = self._wanted.mapTo(content, self._wanted.rect().topLeft()).y()
+            self.verticalScrollBar().setValue(top - 6)
+
+
+def button(text: str, run: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text)
+    made.clicked.connect(lambda: run())
+    return made
+
+
+def across(*widgets: QWidget | None, margin: int = 0) -> QWidget:
+    """Widgets side by side. None, or wrapping text, takes up the slack."""
+    holder = QWidget()
+    row = QHBoxLayout(holder)
+    row.setContentsMargins(margin, margin, margin, margin)
+    for widget in widgets:
+        if widget is None:
+            row.addStretch(1)
+        else:
+            row.addWidget(widget, int(isinstance(widget, Words)))
+    return holder
+
+
+def stack(holder: QWidget, *widgets: QWidget, spacing: int = 6) -> QVBoxLayout:
+    column = QVBoxLayout(holder)
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(spacing)
+    for widget in widgets:
+        column.addWidget(widget)
+    return column
+
+
+def ask_where_to_save(
+    parent: QWidget, title: str, name: str, kind: str, save: Callable[[str], object]
+) -> None:
+    suffix = name.rpartition(".")[2]
+    dialog = QFileDialog(parent, title, name, f"{kind} (*.{suffix})")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    dialog.fileSelected.connect(save)
+    dialog.open()

@@ -1,0 +1,101 @@
+"""The "Predict" panel: questions about whatever is open, from the cursor on."""
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+
+from omptrace.core.journal import Journal, Status
+from omptrace.debugger.teaching.asking import SEARCHED_STEPS, find_question
+from omptrace.debugger.teaching.lesson import Ask
+from omptrace.debugger.teaching.progress import Outcome
+from omptrace.debugger.teaching.questions import Unaskable
+from omptrace.ui.controller import LOOKAHEAD, Controller
+from omptrace.ui.panels.teaching.parts import Sheet, Words, across, button, stack
+from omptrace.ui.panels.teaching.quiz import Quiz
+
+KINDS = {
+    Ask.NEXT: "Which event is next?",
+    Ask.RULE: "Which rule decides?",
+    Ask.RECALCULATION: "Which events are recalculated?",
+}
+
+
+class PredictPanel(QWidget):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.controller = controller
+        self._wanted = 0  # The step to search from, while its rows are awaited.
+        self._posed = self._answered = 0  # The step asked about, and the same once it is answered.
+        self._outcomes: list[Outcome] = []
+        self.kind, self.ties_only = QComboBox(), QCheckBox("Skip to ties and near ties")
+        self.kind.setAccessibleName("Kind of question")
+        self.kind.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.kind.addItems(list(KINDS.values()))
+        self.message, self.score, self.quiz = Words(), Words(muted=True), Quiz(controller)
+        self.another = button("Next question", self.begin)
+        self.sheet = Sheet("Question", self.kind, self.ties_only, self.message, self.quiz)
+        footer = across(self.score, self.another, margin=6)
+        self.score.show()
+        stack(self, self.sheet, footer, spacing=0)
+        self.kind.currentIndexChanged.connect(lambda: self.begin())
+        self.ties_only.toggled.connect(lambda: self.begin())
+        self.quiz.answered.connect(self._count)
+        controller.opened.connect(self._start_over)
+        controller.state_changed.connect(self._ask_when_recorded)
+
+    def begin(self) -> None:
+        """Ask about the first step after the cursor that makes a fair question."""
+        controller = self.controller
+        first = controller.step + 1
+        self._wanted = first + (first == self._answered)
+        self._answered = 0
+        self.quiz.withdraw()
+        self.message.say("Running the model…")
+        self.sheet.rewind()
+        controller.intake.want(max(controller.intake.wanted, first + LOOKAHEAD))
+        self._ask_when_recorded()
+
+    def leave(self) -> None:
+        self._wanted = 0
+        self.quiz.withdraw()
+
+    def _start_over(self) -> None:
+        self._answered, self._outcomes = 0, []
+        self._wanted = min(self._wanted, 1)
+        self.score.setText("")
+        self.message.say("Move to where you want to begin, and press “Next question”.")
+
+    def _ask_when_recorded(self) -> None:
+        controller, first = self.controller, self._wanted
+        if (
+            not first
+            or controller.busy
+            or (controller.intake.working and _is_short(controller.journal, first))
+        ):
+            return
+        self._wanted = 0
+        if not len(controller.journal):
+            self.message.say("Open a model or a trace, and this panel will ask you about it.")
+            return
+        kind = list(KINDS)[self.kind.currentIndex()]
+        try:
+            question = find_question(controller.journal, kind, first, self.ties_only.isChecked())
+        except Unaskable as error:
+            self.message.say(str(error))
+        else:
+            hint = " The Source panel has the time functions." * question.several
+            self.message.say(f"Before step {question.step:,}. The panels hide the answer.{hint}")
+            self.quiz.pose(question)
+            self._posed = question.step
+
+    def _count(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+        self._answered = self._posed
+        self.message.say(f"Step {self._posed:,}. The panels now show the answer.")
+        self.score.setText(f"{self._outcomes.count(Outcome.RIGHT)} of {len(self._outcomes)} right")
+        self.sheet.scroll_on_from(self.quiz)
+        self.another.setFocus()
+
+
+def _is_short(journal: Journal, first: int) -> bool:
+    return journal.status is Status.RUNNING and journal.steps < first + SEARCHED_STEPS
