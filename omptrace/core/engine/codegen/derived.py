@@ -35,8 +35,10 @@ def matching_change(program: Program, known: Field) -> str:
 
 def _grow_with_time(program: Program, known: Field) -> None:
     def lines() -> Lines:
-        weight = f" * self.{known.noted.slot}" if known.noted else ""
-        growth = program.store(known, f"self.{known.slot} + delta{weight}")
+        step = "delta"
+        if known.noted:
+            step = program.intermediate(known, f"delta * self.{known.noted.slot}")
+        growth = program.store(known, f"self.{known.slot} + {step}")
         return block(f"if self.{known.condition.slot}:", growth) if known.condition else growth
 
     program.react(known.kind.fields["time"], known.order, lines, When.ACTIVE, grows=known)
@@ -52,7 +54,8 @@ def _follow_spell(program: Program, known: Field, function: str) -> None:
     )
     if function == "active_spell_delta":
         assert noted and partner
-        update = partial(program.store, known, f"self.{noted.slot} - self.{partner.slot}")
+        now, then = (program.narrowed(known, f"self.{each.slot}") for each in (noted, partner))
+        update = partial(program.store, known, f"{now} - {then}")
         during = f"if self.{condition.slot}:"
         program.react(noted, known.order, lambda: block(during, update()), When.ACTIVE)
 
@@ -69,7 +72,8 @@ def _follow_changes(program: Program, known: Field, function: str) -> None:
             value = f"{program.value(known.derived.mapping)}[{observed}]"
         program.starts[known] = partial(program.store, known, value)
     elif function == "weighted_cumulation":
-        value = f"{own} + (new - old) * {noted}"
+        change = program.narrowed(known, "(new - old)")
+        value = f"{own} + {program.intermediate(known, f'{change} * {noted}')}"
     else:
         program.resets[known] = partial(list, [f"{own} = {program.value(known.initial)}"])
         if function.startswith("undergone_"):
@@ -77,7 +81,7 @@ def _follow_changes(program: Program, known: Field, function: str) -> None:
         elif function.startswith(("value_at_first_", "value_at_latest_")):
             value = noted
         else:
-            value = f"{own} + {noted}"
+            value = f"{own} + {program.narrowed(known, noted) if known.noted else noted}"
         if known.partner:
             test += f" and not self.{known.partner.slot}"
     program.react(

@@ -76,9 +76,7 @@ def _aggregate(program: Program, known: Field) -> Lines:
         return program.store(known, f"len(self.{known.observed.slot})")
     item, zero = f"other.{known.noted.slot}", program.value(known.initial)
     if known.derived.function == "sum_over":
-        total = f"total + {item}"
-        if known.derived.convert:
-            total = f"{program.value(known.derived.convert)}({total})"
+        total = program.narrowed(known, f"total + {program.narrowed(known, item)}")
         summing = program.each_linked(known.observed, [f"total = {total}"])
         return [f"total = {zero}", *summing, *program.store(known, "total")]
     gathering = program.each_linked(known.observed, [f"items.append({item})"])
@@ -91,7 +89,8 @@ def _adjust(program: Program, known: Field) -> Lines:
     assert known.derived and known.observed and known.observed.inverse
     current = f"other.{known.slot}"
     if known.derived.function == "sum_over":
-        lines = program.store(known, f"{current} + new - old", "other")
+        raised = program.intermediate(known, f"{current} + new")
+        lines = program.store(known, f"{raised} - old", "other")
     else:
         better = "<" if known.derived.function == "min_over" else ">"
         lines = [

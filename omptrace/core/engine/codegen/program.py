@@ -137,8 +137,7 @@ class Program:
 
         `inline` saves the call, where the entity is active and nothing later needs `cause`.
         """
-        if known.derived and known.derived.convert:
-            expression = f"{self.value(known.derived.convert)}({expression})"
+        expression = self.narrowed(known, expression)
         lines = []
         if known.type is types.Time:
             lines, expression = [f"value = {expression}", self.rounding("value")], "value"
@@ -149,6 +148,15 @@ class Program:
             lines += [f"old = self.{known.slot}", f"new = {expression}"]
             return lines + block("if old != new:", changed)
         return [*lines, f"{self.name('set', known)}({owner}, {expression}, cause)"]
+
+    def narrowed(self, known: Field, expression: str) -> str:
+        convert = known.derived.convert if known.derived else None
+        return f"{self.value(convert)}({expression})" if convert else expression
+
+    def intermediate(self, known: Field, expression: str) -> str:
+        """A bracketed part of a derived attribute's formula."""
+        rounds = known.derived.intermediate if known.derived else None
+        return f"{self.value(rounds) if rounds else ''}({expression})"
 
     def rounding(self, variable: str) -> str:
         rounded = f"to_time({variable})"

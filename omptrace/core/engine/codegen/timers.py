@@ -68,6 +68,9 @@ class Timer:
     def _store(self, value: str) -> Lines:
         return self.program.store(self.known, value)
 
+    def _step(self, expression: str) -> str:
+        return self.program.intermediate(self.known, expression)
+
     def _put_due(self, time: str) -> Lines:
         return [f"due = {time}", self.program.rounding("due"), f"{self.due} = due"]
 
@@ -80,7 +83,7 @@ class Timer:
         clock = f"self.{self.observed.slot}"
         if self.is_split:
             value = f"{self.program.value(self.known.type.interval)}({clock})"
-            due = f"{NOW} + ({self.upper} - {clock})"
+            due = f"{NOW} + {self._step(f'{self.upper} - {clock}')}"
         else:
             value = f"floor({clock})"
             due = (
@@ -92,7 +95,8 @@ class Timer:
 
     def _first_wait(self) -> str:
         if self.function.startswith("duration_"):
-            return f"{NOW} + {self.constants[1]}"
+            delay = self.constants[1]  # A Time here, but a plain number when a counter repeats.
+            return f"{NOW} + (to_time({delay}) if rounds else {delay})"
         return f"{NOW} + {self.upper if self.is_split else 1}"
 
     def _reset(self) -> Lines:
@@ -123,9 +127,9 @@ class Timer:
             return self._store(self.zero) + self._move_due(f"{self._first_wait()} if new else inf")
         so_far = f"self.{self.observed.slot}"
         if self.is_split:
-            resumed = f"({NOW} + {self.upper}) - {so_far}"
+            resumed = f"{self._step(f'{NOW} + {self.upper}')} - {so_far}"
         else:
-            resumed = f"{NOW} + (1 - ({so_far} - int({so_far})))"
+            resumed = f"{NOW} + {self._step(f'1 - ({so_far} - int({so_far}))')}"
         return self._move_due(f"{resumed} if new else inf")
 
 

@@ -53,6 +53,7 @@ class SourcePanel(Panel):
         self.file = ""
         self._texts: dict[str, str] = {}
         self._shown: object = None
+        self._pinned: tuple[int, Selection, Spot] | None = None
         self.file_box.clear()
         self.view.show_text("", "")
 
@@ -80,8 +81,15 @@ class SourcePanel(Panel):
         self._follows_selection, self._shown = True, None
         self.invalidate()
 
+    def show_site(self, site: Site, caption: str) -> None:
+        """Show a line that no row stands for, until the cursor or the selection changes."""
+        self._pinned = (self.controller.position, self.controller.selection, Spot(site, caption))
+        self.invalidate()
+
     def _spot(self) -> Spot:
         now, journal = self.controller, self.controller.journal
+        if self._pinned and self._pinned[:2] == (now.position, now.selection):
+            return self._pinned[2]
         row, entity, member = now.selection.row, now.selection.entity, now.selection.member
         if self._follows_selection:
             if row is not None and not (now.concealed and row >= now.position):
