@@ -152,7 +152,7 @@ def _declare_parameters(program: Program) -> tuple[dict[str, ParameterValues], d
             if not declared.generated:
                 defaults[name] = each.default()
             if name in (SEED, CASES, END) and isinstance(defaults.get(name), SubValues):
-                defaults[name], *others = defaults[name].values()
+                defaults[name], *others = defaults[name]
                 if any(other != defaults[name] for other in others):
                     raise RefusalError(f"{name} must be the same in every sub-value")
             if name in model.extended:

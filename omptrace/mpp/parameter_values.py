@@ -22,8 +22,8 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _NAMED_REALS = {"time_infinite": math.inf, "time_undef": math.nan, "null": math.nan}
 
 
-class SubValues(dict[int, Any]):
-    """A value for each member of a run."""
+class SubValues(list[Any]):
+    """A value for each member of a run, in the order of the file. Their ids do not matter."""
 
 
 @dataclass
@@ -57,8 +57,8 @@ class ParameterValues:
     def default(self) -> Any:
         if self.declared.generated or not self.declared.cells:
             return (self.zero,) * self.size if self.shape else self.zero
-        values = {sub: self._value(cells) for sub, cells in self.declared.cells.items()}
-        return SubValues(values) if len(values) > 1 else values.popitem()[1]
+        values = [self._value(cells) for cells in self.declared.cells.values()]
+        return SubValues(values) if len(values) > 1 else values[0]
 
     def parse(self, text: str) -> Any:
         """Read a value as a .dat file spells it. The outer braces may be left out."""
@@ -79,7 +79,7 @@ class ParameterValues:
 
     def show(self, value: Any) -> str:
         if isinstance(value, SubValues):
-            value = next(iter(value.values()))
+            value = value[0]
         if not self.shape:
             return self._spelled(value)
         runs = ((self._spelled(cell), len(list(same))) for cell, same in groupby(value))
@@ -95,7 +95,7 @@ class ParameterValues:
     def cells(self, value: Any, member: int, series: Sequence[float] | None = None) -> list[Any]:
         """The cells that model code sees in one member of a run."""
         if isinstance(value, SubValues):
-            if member not in value:
+            if member >= len(value):
                 fail(f"The parameter {self.name} has no sub-value {member}.")
             value = value[member]
         cells = list(value) if self.shape else [value]

@@ -16,7 +16,7 @@ NAMED = "dim0,dim1,param_value\n" + "".join(
     for band, value in zip(BANDS, values, strict=True)
 )
 BY_ID = "sub_id,dim0,dim1,param_value\n" + "".join(
-    f"{sub},{cell // 3},{cell % 3},{min(cell + 1, 4) + 10 * sub}\n"
+    f"{4 - 9 * sub},{cell // 3},{cell % 3},{min(cell + 1, 4) + 10 * sub}\n"
     for sub in range(2)
     for cell in range(6)
 )
@@ -43,6 +43,15 @@ def model(folder, files, statements=SHOW):
 )
 def test_every_kind_of_file_gives_the_same_values(name, content, tmp_path):
     assert logged(model(tmp_path, {name: content})) == "1 2 3 4 4 4"
+
+
+def test_ids_count_from_zero_in_a_range(tmp_path):
+    files = {
+        "parameters/Default/Prices.id.csv": "dim0,param_value\n0,5\n1,6\n2,7\n3,8\n",
+        "parameters/Default/First.id.csv": "param_value\n1\n",
+    }
+    hosted(tmp_path, "show(Prices[1]); show(First);", "parameters { YEAR First; };", files=files)
+    assert logged(tmp_path) == "6 2001"
 
 
 def test_each_member_takes_its_sub_value(tmp_path):
@@ -139,7 +148,7 @@ def test_a_model_can_work_out_its_number_of_cases(tmp_path):
 
 
 def test_microdata_is_read_from_the_model_folder(tmp_path):
-    code = """input_csv in; in.open("data/people.csv"); say(in.read_header());
+    code = """input_csv in; in.open("Data/people.csv"); say(in.read_header());
     while (in.read_record(2 * in.record_number())) { show(in[0]); show(in.size()); } show(in[0]);"""
     hosted(tmp_path, code, files={"data/people.csv": "age,sex\r\n1.5,0\r\n2,1\r\n3,,1\r\n"})
     assert logged(tmp_path).startswith("age,sex 1.5 2 3 3 ")

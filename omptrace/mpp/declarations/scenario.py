@@ -1,6 +1,7 @@
 """Parameter values from a folder of .dat, .odat, .csv and .tsv files."""
 
 import csv
+import re
 from pathlib import Path
 
 from omptrace.mpp.declarations.islands import read_declarations
@@ -69,17 +70,23 @@ def _read_csv(
     _check_header(header[has_sub_id:] or header, parameter)
     dimensions = [model.enumerations[name] for name in parameter.dimensions]
     indexes = [_indexes(dimension, by_id=style == "id") for dimension in dimensions]
+    held = model.enumerations.get(parameter.type) if style == "id" else None
+    level_ids, lowest = (_indexes(held, by_id=True), held.low) if held else ({}, 0)
     found: dict[int, dict[int, Token]] = {}
     for row in rows:
         if len(row) != width:
             raise RefusalError(f"expected {width} columns but found {len(row)}", row[0])
-        if has_sub_id and not (row[0].text.isdecimal() and len(row[0].text) < 10):
+        if has_sub_id and not re.fullmatch("-?[0-9]{1,10}", row[0].text):
             raise RefusalError(f"'{row[0].text}' is not a sub-value id", row[0])
         position = 0
         for dimension, index, cell in zip(dimensions, indexes, row[has_sub_id:], strict=False):
             if cell.text not in index:
                 raise RefusalError(f"'{cell.text}' is not in {dimension.name}", cell)
             position = position * dimension.size + index[cell.text]
+        if level_ids:
+            if row[-1].text not in level_ids:
+                raise RefusalError(f"'{row[-1].text}' is not an id in {parameter.type}", row[-1])
+            row[-1] = row[-1].respelled(str(lowest + level_ids[row[-1].text]), "cell")
         values = found.setdefault(int(row[0].text) if has_sub_id else 0, {})
         if values.setdefault(position, row[-1]) is not row[-1]:
             raise RefusalError("this row repeats an earlier one", row[0])
@@ -89,7 +96,7 @@ def _read_csv(
             raise RefusalError(f"the file lacks {missing} of its {model.size(parameter)} rows")
     if not found:
         raise RefusalError("the file holds no values")
-    return {sub: [values[i] for i in range(len(values))] for sub, values in sorted(found.items())}
+    return {sub: [values[i] for i in range(len(values))] for sub, values in found.items()}
 
 
 def _check_header(header: list[Token], parameter: Parameter) -> None:
@@ -109,7 +116,7 @@ def _check_header(header: list[Token], parameter: Parameter) -> None:
 
 
 def _indexes(dimension: Enumeration, *, by_id: bool) -> dict[str, int]:
-    if by_id:
-        return {str(dimension.low + index): index for index in range(dimension.size)}
+    if by_id:  # Ids count from 0, also in a range.
+        return {str(index): index for index in range(dimension.size)}
     indexes = {name: index for index, name in enumerate(dimension.level_names())}
     return indexes | {name.replace("∞", "inf"): index for name, index in indexes.items()}
