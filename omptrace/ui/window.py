@@ -168,6 +168,7 @@ class MainWindow(QMainWindow):
         if menu.isEmpty():
             menu.deleteLater()
         else:
+            self.controller.opened.connect(menu.close)  # Its entries are about these rows.
             menu.popup(where)
 
     def createPopupMenu(self) -> QMenu:

@@ -4,7 +4,7 @@ import gc
 import weakref
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -13,6 +13,7 @@ from omptrace.core.journal import ParameterInfo, Status
 from omptrace.debugger.feeds import ChunkFeed
 from omptrace.debugger.loading import open_journal
 from omptrace.ui import recent
+from omptrace.ui.controller import Selection
 from omptrace.ui.panels.parameter_form import ParameterForm
 from omptrace.ui.window import MainWindow
 
@@ -215,3 +216,12 @@ def test_the_previous_journal_is_let_go(window, load, qtbot):
     qtbot.wait(1)
     gc.collect()
     assert previous() is None, [type(holder) for holder in gc.get_referrers(previous())]
+
+
+def test_a_right_click_menu_does_not_outlive_its_journal(window, load, settle):
+    controller = load(window, "twirl", step=5)
+    window.open("ties")
+    window.show_context_menu(Selection(row=controller.position - 1), QPoint(200, 200))
+    assert QApplication.activePopupWidget() is not None
+    settle(window)
+    assert QApplication.activePopupWidget() is None

@@ -170,7 +170,14 @@ def targets(cli, model_file, tmp_path, monkeypatch):
     traces = [str(tmp_path / name) for name in ("run.csv", "run.parquet")]
     for model, trace in zip(("contagion", "hazards"), traces, strict=True):
         assert cli("run", model, "-o", trace).status == 0
-    targets = [*examples(), *traces, str(model_file(FAULTY)), "missing.py"]
+    targets = [
+        *examples(),
+        *traces,
+        "lesson:priority",
+        "lesson:phases",
+        str(model_file(FAULTY)),
+        "missing.py",
+    ]
     random.Random(SEED).shuffle(targets)
     yield targets
     theme.set_scale(1)
