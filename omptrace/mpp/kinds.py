@@ -156,6 +156,8 @@ class KindBuilder:
             common["mapping"] = enumerations.aggregation(
                 self.program, self._type(observed).name, type_.name
             )
+        if self._computes_in_float(member.function, observed, noted):
+            common["intermediate"] = single
         narrow = None
         if (type_.kind == "int" and type_.bits < 32) or type_ == types.FLOAT:
             wide = Value("value", DOUBLE if type_ == types.FLOAT else types.LONG)
@@ -168,6 +170,18 @@ class KindBuilder:
             convert=compiled(narrow) if narrow else None,
             **common,
         )
+
+    def _computes_in_float(self, function: str, observed: str | None, noted: str | None) -> bool:
+        """Whether the product or difference inside OpenM++'s formula has only float operands."""
+        time, real = self.program.type_named("Time"), self.program.type_named("real")
+        if "weighted" in function and noted:
+            factor = real if function == "weighted_cumulation" else time
+            return types.common(factor, self._type(noted)) == types.FLOAT
+        if function == "sum_over" and noted and observed:
+            far = entities.member_type(self.program, self.entity.members[observed].type, noted)
+            return real == types.promoted(far) == types.FLOAT
+        operands = {"self_scheduling_int": time, "self_scheduling_split": real}
+        return function in operands and types.common(time, operands[function]) == types.FLOAT
 
     def _constant(self, text: str, place: Token) -> Any:
         if text in ("true", "false", "nullptr"):
