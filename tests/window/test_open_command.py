@@ -45,7 +45,9 @@ def test_a_screenshot_shows_the_step_and_the_settings(cli, qapp, tmp_path):
         (["twirl", "--set", "Nothing=1"], "no parameter Nothing"),
         (["twirl", "--size", "big"], "WIDTHxHEIGHT"),
         (["empty.txt"], "empty.txt"),
+        (["empty.txt", "--ties", "lifo"], "not a model"),
         (["--lesson", "nothing"], "nothing"),
+        (["--lesson", "priority", "--step", "2"], "its own step"),
     ],
 )
 def test_unusable_input_is_a_message_and_no_picture(

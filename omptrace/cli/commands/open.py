@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from omptrace.cli.arguments import Scenario, Settings, SubValue, Ties, run_options
+from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
 from omptrace.debugger.feeds import ModelFeed
 from omptrace.debugger.loading import is_model, locate
@@ -47,7 +48,9 @@ def command(
     output_folder: Annotated[
         Path | None, typer.Option(help="For an OpenM++ model: where it may write files.")
     ] = None,
-    lesson: Annotated[str | None, typer.Option(metavar="NAME", help="Open a lesson.")] = None,
+    lesson: Annotated[
+        str | None, typer.Option(metavar="NAME[#PAGE]", help="Open a lesson, by its name or path.")
+    ] = None,
     screenshot: Annotated[
         Path | None,
         typer.Option(metavar="F.png", help="Save a picture and exit. Needs no display."),
@@ -64,9 +67,14 @@ def command(
     options = replace(options, output_folder=str(output_folder) if output_folder else None)
     name = FIRST_EXAMPLE if target is None else target
     name = str(locate(name)) if lesson is None else f"lesson:{lesson}"
+    runs = lesson is None and is_model(name)
+    if lesson is not None and (step or options != RunOptions()):
+        raise InputError("A lesson chooses its own step and settings. A page is --lesson NAME#3.")
+    if not runs and options != RunOptions():
+        raise InputError(f"{target} is not a model, so it has no parameters or other run options.")
     _choose_platform(screenshot is not None)
     # The worker loads the model while this process loads Qt.
-    feed = ModelFeed(name, options) if lesson is None and is_model(name) else None
+    feed = ModelFeed(name, options) if runs else None
 
     def open_in(window: "MainWindow") -> None:
         if feed:
