@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import Empty, Queue
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import psutil
 
@@ -23,6 +23,11 @@ _LAUNCH = (
     "from omptrace.debugger.jobs import serve; serve()"
 )
 _WATCH_SECONDS = 0.1
+
+
+class Progress(NamedTuple):
+    doing: str
+    share: float
 
 
 class JobLost(Exception):

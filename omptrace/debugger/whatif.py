@@ -10,6 +10,7 @@ from omptrace.core.journal import Journal, Op, Role, Status
 from omptrace.core.ordering import TIE_POLICIES
 from omptrace.core.replay import cursor
 from omptrace.core.replay.describe import describe
+from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.sameness import first_unequal_rows
 from omptrace.debugger.compare import Comparison, diff
 from omptrace.debugger.loading import Target, is_model, open_journal
@@ -47,6 +48,20 @@ def fork_step(parent: RunOptions, branch: RunOptions) -> int | None:
         return None
     steps = (what.step for what in {*parent.interventions} ^ {*branch.interventions})
     return min(steps, default=2**31)
+
+
+def describe_branch(parent: RunOptions, branch: RunOptions, journal: Journal) -> str:
+    """How a branch was made, in words. The journal supplies the names of entities."""
+    told = [f"{n} is {v}" for n, v in branch.settings.items() if parent.settings.get(n) != v]
+    if (branch.tie_policy, branch.tie_seed) != (parent.tie_policy, parent.tie_seed):
+        told.append(f"ties go by {TIE_POLICIES[branch.tie_policy].title}")
+    for what in (each for each in branch.interventions if each not in parent.interventions):
+        subject = (
+            f"{what.name} of {entity_name(journal, what.entity)}" if what.entity else what.name
+        )
+        verb = {Change.FIRST: "goes first", Change.PRIORITY: f"has priority {what.value}"}
+        told.append(f"{subject} {verb.get(what.change, f'is {what.value}')} at step {what.step:,}")
+    return f"what if {'; '.join(told[:4])}{'; …' * (len(told) > 4)}" if told else "the same again"
 
 
 def prefix_problem(parent: Journal, branch: Journal, step: int) -> str:

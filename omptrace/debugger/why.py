@@ -19,7 +19,7 @@ from omptrace.debugger.sources import MOST_STEPS, Source, journal_of
 from omptrace.debugger.subjects import find_subject
 
 DEPTH = 12
-MOST_LINES = 60
+LINES_A_LEVEL = 5
 _ROLES = (Role.EVENT, Role.ATTRIBUTE, Role.LINK, Role.MULTILINK)
 
 
@@ -48,6 +48,7 @@ class Answer:
     lines: list[Line]
     ending: str = ""  # Why there are no more.
     verdict: WhyNot | None = None
+    goes_on: bool = False  # Whether a greater depth would give more.
 
     def __repr__(self) -> str:
         opening = [self.verdict.sentence] if self.verdict else []
@@ -67,13 +68,15 @@ def causes_of(journal: Journal, row: int, depth: int = DEPTH) -> Answer:
     """The chain of causes, with what else went into each link beneath it."""
     links = list(islice(chain(journal, row), depth + 1))
     lines = []
-    for place, link in enumerate([row, *links[:depth]]):
+    path: list[Link | int] = [row, *links[:depth]]
+    for place, link in enumerate(path):
         lines.append(line := line_of(journal, link))
         others = (f for f in factors(journal, line.row) if f.row not in _rows(links, place))
         lines += (line_of(journal, factor, 1) for factor in others)
     last = links[-1].row if links else row
-    more = "The chain goes further back."
-    return Answer(lines, more if len(links) > depth else unknown_cause(journal, last))
+    if len(links) > depth:
+        return Answer(lines, "The chain goes further back.", goes_on=True)
+    return Answer(lines, unknown_cause(journal, last))
 
 
 def _rows(links: list[Link], place: int) -> list[int]:
@@ -85,11 +88,11 @@ def consequences_of(journal: Journal, row: int, depth: int = DEPTH) -> Answer:
     children: dict[int, list[Link]] = {}
     level, count, cut = [row], 0, False
     for _ in range(depth):
-        following = []
+        following: list[int] = []
         for parent in level:
             if parent not in children:
                 found = effects(journal, parent)
-                children[parent] = found[: MOST_LINES - count]
+                children[parent] = found[: LINES_A_LEVEL * max(depth, DEPTH) - count]
                 cut |= len(found) > len(children[parent])
                 count += len(children[parent])
                 following += (link.row for link in children[parent])
@@ -101,8 +104,10 @@ def consequences_of(journal: Journal, row: int, depth: int = DEPTH) -> Answer:
             yield from lines(child, indent + 1)
 
     cut = cut or any(effects(journal, each) for each in level)
-    ending = "There is more: ask about a later step." if cut else ""
-    return Answer(list(lines(row, 0)), ending if count else "Nothing recorded follows from it.")
+    ending = "More follows from these." if cut else ""
+    return Answer(
+        list(lines(row, 0)), ending if count else "Nothing recorded follows from it.", goes_on=cut
+    )
 
 
 def explain_absence(
@@ -112,7 +117,7 @@ def explain_absence(
     answer = Answer([]) if verdict.row is None else causes_of(journal, verdict.row, depth)
     moves = (line_of(journal, row) for row in verdict.moves if row != verdict.row)
     lines = [*(line._replace(relation="also moved") for line in moves), *answer.lines]
-    return Answer(lines, answer.ending, verdict)
+    return Answer(lines, answer.ending, verdict, answer.goes_on)
 
 
 def latest_row(journal: Journal, entity: int, name: str, position: int) -> int | None:

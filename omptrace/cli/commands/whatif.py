@@ -16,9 +16,8 @@ from omptrace.cli.arguments import (
 )
 from omptrace.cli.comparison import Entities, Steps, show
 from omptrace.core.errors import InputError
-from omptrace.core.journal import Op
 from omptrace.debugger.sources import MOST_STEPS
-from omptrace.debugger.whatif import what_if
+from omptrace.debugger.whatif import describe_branch, what_if
 
 Texts = list[str] | None
 
@@ -51,6 +50,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Change something between two events, and show how the run then differs."""
+    options = run_options(settings, scenario, ties)
     with model_prints_aside():
         fork = what_if(
             model,
@@ -60,20 +60,13 @@ def command(
             priorities=_pairs("--priority", priority),
             parameters=_pairs("--parameter", parameter),
             ties=policy,
-            options=run_options(settings, scenario, ties),
+            options=options,
             steps=steps,
         )
     if output:
         fork.branch.save(output)
-    branch = fork.branch.journal
-    changes = "; ".join(branch.text(branch.row(row)) for row in branch.rows_of(Op.INTERVENE))
-    title = f"{changes}, at step {step:,}" if changes else f"{model}, run again"
-    show(
-        fork.comparison,
-        (model, f"{title} with {policy} ties" if policy else title),
-        entities,
-        as_json,
-    )
+    title = describe_branch(options, fork.options, fork.parent.journal)
+    show(fork.comparison, (model, title), entities, as_json)
     if not fork.comparison.same:
         raise typer.Exit(1)
 

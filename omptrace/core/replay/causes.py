@@ -20,7 +20,7 @@ MOST_DRAWS = 20
 class Relation(StrEnum):
     """How a row bears on the one that is being explained."""
 
-    DUE = "was due by"
+    DUE = "due from"
     DIRTIED = "recalculated after"
     FIRED = "recalculated after it fired"
     ENTERED = "calculated at entry"
@@ -31,8 +31,8 @@ class Relation(StrEnum):
     INPUT = "input"
     HIDDEN_INPUT = "input that is no dependency"
     STALE = "changed since, with no recalculation"
-    DRAW = "drew"
-    EARLIER_DRAW = "after drawing"
+    DRAW = "using"
+    EARLIER_DRAW = "after"
     USED = "used for"
     LEADS = "leads to"
     RECALCULATES = "recalculates"
@@ -52,9 +52,9 @@ def cause_of(journal: Journal, number: int) -> Link | None:
     basis = Basis.RECORDED if journal.info.origin == "run" else Basis.INFERRED
     if row.op is Op.FIRE:
         return Link(row.ref, Relation.DUE, basis) if row.ref != NO_ROW else None
-    if row.flags & Flag.CALCULATING and row.op is not Op.AGE:
-        if (calculation := _calculation_after(journal, number)) is not None:
-            return Link(calculation, Relation.USED)
+    inside = row.flags & Flag.CALCULATING and row.op is not Op.AGE
+    if inside and (calculation := _calculation_after(journal, number)) is not None:
+        return Link(calculation, Relation.USED)
     if row.cause == NO_ROW:
         return None
     cause = journal.row(row.cause)

@@ -8,12 +8,13 @@ from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError, RefusedTimeFunction
 from omptrace.core.journal import Journal, Op, Status
 from omptrace.debugger.checks import faults
-from omptrace.debugger.checks.findings import Limits, Progress, Report
+from omptrace.debugger.checks.findings import Limits, Report
 from omptrace.debugger.checks.near_ties import near_ties
 from omptrace.debugger.checks.races import find_races
 from omptrace.debugger.checks.repeating import repeat
 from omptrace.debugger.checks.stale_times import stale_times
 from omptrace.debugger.checks.watchdog import Watchdog
+from omptrace.debugger.jobs import Progress
 from omptrace.debugger.loading import open_journal
 
 RECORDING_SHARE = 1 / 6  # Of the time allowed; the rest is for running the same steps again.

@@ -56,11 +56,6 @@ class Limits(NamedTuple):
         return self.seconds / 3
 
 
-class Progress(NamedTuple):
-    doing: str
-    share: float
-
-
 @dataclass
 class Report:
     findings: list[Finding] = field(default_factory=list)

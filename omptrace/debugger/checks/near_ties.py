@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from math import isfinite
+from math import isclose, isfinite
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from omptrace.core.journal.schema import Column
 from omptrace.core.journal.values import format_time
 from omptrace.core.replay.calendar import is_queued
 from omptrace.core.replay.describe import event_in_entity, event_name, site_of
-from omptrace.core.replay.tiebreak import NEAR, is_near
+from omptrace.core.replay.tiebreak import NEAR
 from omptrace.debugger.checks.findings import Finding, Kind
 
-LAST_BITS = 16 * 2.0**-52
-LARGEST_DENOMINATOR = 1000
+ROUND = 1e-13  # How near a time must be to a simple fraction.
+LARGEST_DENOMINATOR = 1500  # Days in four years.
 _TRIES = 20  # For each pair of events, before their near ties are put down to chance.
 _ADVICE = "Calculate both times from whole numbers, or from one shared clock."
 
@@ -26,7 +26,7 @@ def near_ties(journal: Journal) -> Iterator[Finding]:
     if not len(fired):
         return
     waiting = journal.rows_of(Op.SCHEDULE)
-    waiting = waiting[is_queued(journal, waiting)]
+    waiting = waiting[is_queued(journal, waiting) & (times[waiting] <= journal.info.end_time)]
     # The last event to overtake each calendar entry is the nearest to it in time.
     latest = fired[np.maximum(fired.searchsorted(journal.until[waiting]) - 1, 0)]
     overtaken = (waiting < latest) & (latest < journal.until[waiting])
@@ -40,7 +40,7 @@ def near_ties(journal: Journal) -> Iterator[Finding]:
         places = np.flatnonzero(pairs == pair)
         for place in places[:_TRIES]:
             first, second = journal.row(latest[place]), journal.row(waiting[place])
-            if _meant_to_coincide(first.new, second.new) and _could_matter(first, second):
+            if _meant_to_coincide(first, second) and _could_matter(first, second):
                 finding = _between(journal, first, second)
                 names = frozenset((first.member.name, second.member.name))
                 if names not in found or finding.step < found[names].step:
@@ -55,12 +55,12 @@ def _near(earlier: Column, later: Column) -> Column:
     return near
 
 
-def _meant_to_coincide(first: float, second: float) -> bool:
-    """Among a million random times some are near by chance, but not this near, nor round."""
-    if abs(second - first) <= LAST_BITS * abs(second):
-        return True
-    round_time = float(Fraction(first).limit_denominator(LARGEST_DENOMINATOR))
-    return first == round_time or is_near(first, round_time)
+def _meant_to_coincide(first: Row, second: Row) -> bool:
+    """Among the random times of many entities some are near by chance, but those are not round."""
+    return first.entity == second.entity or any(
+        isclose(row.new, Fraction(row.new).limit_denominator(LARGEST_DENOMINATOR), rel_tol=ROUND)
+        for row in (first, second)
+    )
 
 
 def _could_matter(first: Row, second: Row) -> bool:

@@ -6,15 +6,14 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from omptrace.core.engine.options import RunOptions
+from omptrace.core.errors import Fault
 from omptrace.core.journal import Chunk, Journal, Op, Status
 from omptrace.core.replay.describe import describe, site_of
 from omptrace.core.replay.sameness import first_unequal_rows
-from omptrace.debugger.checks.findings import Finding, Kind, Limits, Progress, Report
+from omptrace.debugger.checks.findings import Finding, Kind, Limits, Report
 from omptrace.debugger.checks.watchdog import Watchdog
-from omptrace.debugger.jobs import Job, JobLost
+from omptrace.debugger.jobs import Job, JobLost, Progress
 
 REPEATS_WITH_SETS = 8  # A set of two strings keeps its order under every other hash seed.
 _SET_MAKERS = {"set", "frozenset", "hash", "keys"}
@@ -33,12 +32,10 @@ def repeat(
     deadline: float,
 ) -> Generator[Progress, None, int]:
     """Add what is found to the report, and return how many steps can be trusted to repeat."""
-    stopped = journal.status is Status.FAILED and "without returning" in report.error
-    steps = journal.steps - stopped + (journal.status is Status.FAILED and not stopped)
-    if steps <= 0 and stopped:
+    hung = Fault.STOPPED in journal["new"][journal.rows_of(Op.ERROR)]
+    steps = journal.steps - hung
+    if steps < 0:
         return 0
-    # Stop short of the step that hangs: even the set-up of its case may be what does.
-    steps = max(steps - stopped, 0)
     extras_until = time.monotonic() + (deadline - time.monotonic()) / 5
 
     def give_up() -> str:
@@ -95,7 +92,7 @@ def _finding(first: Journal, second: Journal, ours: int, theirs: int) -> Finding
         f"where the first has “{describe(first, ours)}”."
     )
     # An entry has no line of its own, but the event or the change before it has.
-    near = np.arange(ours, max(ours - 50, -1), -1)
+    near = range(ours, max(ours - 50, -1), -1)
     sites = (site_of(first, number) for number in near if first.row(number).op is not Op.CASE)
     site = next(filter(None, sites), None)
     return Finding(Kind.NOT_REPRODUCIBLE, step, message, site, row.entity, details=(_ADVICE,))

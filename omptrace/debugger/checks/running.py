@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
 from omptrace.debugger.checks.examination import examine_model, examine_trace
-from omptrace.debugger.checks.findings import Limits, Progress, Report
-from omptrace.debugger.jobs import Job, JobLost
+from omptrace.debugger.checks.findings import Limits, Report
+from omptrace.debugger.jobs import Job, JobLost, Progress
 from omptrace.debugger.loading import Target, is_model, locate
 
 GRACE_SECONDS = 5.0
@@ -39,7 +40,7 @@ def run_checks(
         if not target.source:
             raise InputError("A check loads the model afresh many times, so give it the file.")
         target = target.source
-    path = str(locate(target))
+    path, options = str(locate(target)), replace(options, output_folder=None)
     examine = examine_model if is_model(path) else examine_trace
     deadline = time.monotonic() + limits.seconds + GRACE_SECONDS
 

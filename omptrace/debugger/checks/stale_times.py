@@ -26,7 +26,7 @@ def stale_times(journal: Journal) -> Iterator[Finding]:
     if not len(writes):
         return
     # For each read, the next write of the same attribute of the same entity.
-    cells, ranks = np.unique(_cells(journal, np.append(writes, reads)), return_inverse=True)
+    _, ranks = np.unique(_cells(journal, np.append(writes, reads)), return_inverse=True)
     keys = ranks.astype("i8") << 32 | np.append(writes, calculations)
     following = np.minimum(keys[: len(writes)].searchsorted(keys[len(writes) :]), len(writes) - 1)
     write = writes[following]

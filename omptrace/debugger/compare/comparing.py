@@ -85,7 +85,12 @@ class _Pairing:
         candidates = []
         if happened:
             opens_a_slot = {happened["op"], happened["op_b"]} <= {*EVENTS, None}
-            candidates.append((happened["first"], 0 if opens_a_slot else 4, happened))
+            # An entity that only one side has is the news, not the values that it starts with.
+            newcomer = changed and any(
+                (happened[f"op{side}"], happened[f"entity{side}"]) == (Op.ENTER, changed["entity"])
+                for side in ("", "_b")
+            )
+            candidates.append((happened["first"], 0 if opens_a_slot or newcomer else 4, happened))
         if changed:
             candidates.append((changed["first"], 2, changed))
         if drawn:
@@ -96,10 +101,14 @@ class _Pairing:
         chosen = min(candidates, key=lambda each: each[:2])[2]
         rows = _rows(chosen, aligned=chosen is happened)
         found = wording.divergence(self.a.journal, self.b.journal, rows, self._places(chosen, rows))
-        if drawn and chosen is not drawn:
-            told = wording.sentence(self.a.journal, self.b.journal, _rows(drawn))
-            found = replace(found, details=(*found.details, f"The draws first differ here: {told}"))
-        return found
+        events = [each.filter(op.is_in(EVENTS)) for each in self.sequences]
+        fired = _earliest(self._unequal(events, [], timed=False).sort("nth").head(1))
+        details = list(found.details)
+        for noun, later in (("draws", drawn), ("events", fired)):
+            if later and (pair := _rows(later, aligned=later is fired)) != rows:
+                told = wording.sentence(self.a.journal, self.b.journal, pair)
+                details.append(f"The {noun} first differ here: {told}")
+        return replace(found, details=tuple(details))
 
     def entities(self) -> tuple[list[EntityDifference], int]:
         events = self._unequal(self.sequences, ["entity"], timed=False)
@@ -174,6 +183,7 @@ class _Pairing:
             if change is not None:
                 journal = (self.a, self.b)[index].journal
                 same_cell = (entity == changed["entity"]) & (name == changed["name"])
+                same_cell &= op == Op.CHANGE.value
                 writes = self.values[index].filter(same_cell, slot == changed["first"])["row"]
                 undone = len(writes) and journal["old"][writes[0]] == journal["new"][writes[-1]]
                 if undone or (draw is not None and draw < change):

@@ -100,6 +100,8 @@ def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.Data
     rows = np.flatnonzero(keep).astype("i4")
     kinds, member, number = ops[rows], members[rows], journal["new"][rows]
     kinds[kinds == Op.OPERATION.value] = Op.FIRE.value
+    # A block gives an entity a new attribute by a change from NaN, which a file calls initial.
+    kinds[(kinds == Op.CHANGE.value) & np.isnan(journal["old"][rows])] = Op.INITIAL.value
     number = np.where(kinds == Op.TICK.value, journal["old"][rows], number)
     number[kinds == Op.ERROR.value] = 0
     if not runs:

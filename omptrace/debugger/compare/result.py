@@ -89,7 +89,8 @@ class Comparison:
         agreed = next((n for n, (x, y) in enumerate(zip_longest(*keys)) if x != y), 0)
         start = max(agreed - most // 4, 0)
         ours, theirs = (side[start : start + most] for side in sides)
-        matcher = SequenceMatcher(None, *(key[start : start + most] for key in keys), False)
+        left, right = (key[start : start + most] for key in keys)
+        matcher = SequenceMatcher(None, left, right, autojunk=False)
         lines = []
         for tag, a0, a1, b0, b1 in matcher.get_opcodes():
             for x, y in zip_longest(ours[a0:a1], theirs[b0:b1]):

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from omptrace.core.journal import Op, Role, Status
+from omptrace.core.journal.schema import Column
 from omptrace.debugger.compare.facts import (
     EVENTS,
     SEQUENCE,
@@ -34,6 +35,7 @@ _SORTS = {
 }
 _ALWAYS_IN_MODGEN = ("events", "self-scheduling events", "time calculations")
 _NAMED_EVENTS = [Op.FIRE.value, Op.SCHEDULE.value]
+_FAR = 1e100
 _CALCULATED = op == Op.SCHEDULE.value
 
 
@@ -162,7 +164,7 @@ def _trim_ends(side: Side, facts: pl.DataFrame, other: Side) -> Iterator[str]:
             stops = "is cut off" if side.is_file else "was not run to its end"
             yield f"{side.letter} {stops}, so only its {journal.steps:,} steps were compared."
         else:
-            yield f"{side.letter} shows only part of some entities' lives; the rest was not compared."
+            yield f"{side.letter} shows some lives only in part; the rest was not compared."
 
 
 def _nearest_in_time(matches: pl.DataFrame, other: Side, side: Side) -> pl.DataFrame:
@@ -172,14 +174,13 @@ def _nearest_in_time(matches: pl.DataFrame, other: Side, side: Side) -> pl.DataF
     return gaps.sort("gap", "row").group_by("entity").agg(start=row.first())
 
 
-def _times(side: Side, rows: pl.Series) -> np.ndarray:
+def _times(side: Side, rows: pl.Series) -> Column:
+    """The time printed on some rows, or else that of the latest event or entry."""
     journal, numbers = side.journal, rows.to_numpy()
-    fired = journal.rows_of(Op.FIRE)
-    if journal.has("time") or not len(fired):
-        return np.nan_to_num(journal["time" if journal.has("time") else "new"][numbers])
-    return np.nan_to_num(
-        journal["new"][fired[np.maximum(fired.searchsorted(numbers, "right") - 1, 0)]]
-    )
+    if journal.has("time"):
+        return np.clip(journal["time"][numbers], -_FAR, _FAR)
+    clocks = np.union1d(journal.rows_of(Op.FIRE), journal.rows_of(Op.ENTER))
+    return np.clip(journal["new"][clocks[clocks.searchsorted(numbers, "right") - 1]], -_FAR, _FAR)
 
 
 def _listed(words: list[str], last: str) -> str:

@@ -106,11 +106,14 @@ def _details(a: Journal, b: Journal, rows: Rows) -> Iterator[str]:
             continue
         step = journal.step_of(row.number)
         where = f", line {journal['line'][row.number]:,}" if journal.has("line") else ""
-        if step and journal.fire_row(step) > journal.case_start(row.number):
+        changes = journal.rows_of(Op.INTERVENE)[: journal.count_before(Op.INTERVENE, row.number)]
+        if len(changes) and journal.step_of(changes[-1]) == step:
+            yield f"{letter}: the what-if just before step {step + 1:,}"
+        elif step and journal.fire_row(step) > journal.case_start(row.number):
             yield f"{letter}: step {step:,}{where}, {describe(journal, journal.fire_row(step))}"
         else:
             yield f"{letter}: before the first event of case {journal.case_of(row.number)}{where}"
         unknown = all(member.name != row.member.name for member in other.members)
-        if other.info.origin not in ("run", "modgen") and row.op not in _VALUES:
-            if entry_row(other, row.entity) is None or (unknown and row.op is Op.FIRE):
-                yield "The trace never shows this. If a filter hid it, compare shared rows only."
+        unknown = (unknown and row.op is Op.FIRE) or entry_row(other, row.entity) is None
+        if unknown and other.info.origin not in ("run", "modgen") and row.op not in _VALUES:
+            yield "The trace never shows this. If a filter hid it, compare shared rows only."

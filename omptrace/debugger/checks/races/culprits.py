@@ -24,18 +24,18 @@ class Race(NamedTuple):
 
 def find_culprits(trials: Trials, swap: Swap, outcome: Outcome) -> Race | None:
     """Try the pairs that touch what differs; failing that, bisect."""
-    original = trials.original[outcome.index]
+    original = trials.original[outcome.stretch]
     if original.tied:
         for step, rival in islice(_suspects(original, outcome), MOST_GUESSES):
-            if race := _verified(trials, step, [rival], outcome.index):
+            if race := _verified(trials, step, [rival], outcome.stretch):
                 return race
 
-    stretches = trials.original[trials.index_of(swap.step) : outcome.index + 1]
+    stretches = trials.original[trials.index_of(swap.step) : outcome.stretch + 1]
     steps = [each.first + n for each in stretches if each.tied for n in range(each.steps)]
     latest: dict[int, Outcome] = {}
 
     def differs(attempt: Swap) -> bool:
-        found = trials.attempt(attempt, outcome.index)
+        found = trials.attempt(attempt, outcome.stretch)
         if found:
             latest[attempt.step] = found
         return found is not None
@@ -58,7 +58,7 @@ def find_culprits(trials: Trials, swap: Swap, outcome: Outcome) -> Race | None:
     singles.sort(key=due.index, reverse=True)
     whole = fired[step - original.first :]
     for leads in (*([each] for each in singles[:MOST_GUESSES]), ahead, whole):
-        if due and (race := _verified(trials, step, leads, outcome.index)):
+        if due and (race := _verified(trials, step, leads, outcome.stretch)):
             return race if len(leads) == 1 else race._replace(rival=due[-1])
     return None
 
@@ -71,7 +71,7 @@ def is_chance(trials: Trials, race: Race) -> bool:
         return False
     # Whichever event goes first may be making the same entity.
     swap = replace(race.swap, keeps_ids=False)
-    outcome = trials.attempt(swap, race.outcome.index)
+    outcome = trials.attempt(swap, race.outcome.stretch)
     return not outcome or _is_luck_of_the_draw(trials, race._replace(swap=swap, outcome=outcome))
 
 
@@ -80,12 +80,14 @@ def _is_luck_of_the_draw(trials: Trials, race: Race) -> bool:
     if all(each.by_chance for each in outcome.differences):
         return True
     swapped = outcome.instants[trials.index_of(swap.step)]
-    at_once = trials.original[outcome.index] is race.instant
+    at_once = trials.original[outcome.stretch] is race.instant
     if at_once:
         deals = (race.instant.deal, swapped.deal)
         shared = set(race.instant.fired) & set(swapped.fired)
         if all(deals[0].sizes(each) == deals[1].sizes(each) for each in shared):
-            return False
+            # An entity's own local stream is not dealt, so its events can trade numbers.
+            ours, theirs = race.instant.draws(), swapped.draws()
+            return any(ours[each] != theirs[each] for each in shared)
     else:
         plain = trials.flattened(swap, outcome, None, None)
         swapped = trials.flattened(swap, outcome, None, plain)
@@ -137,7 +139,7 @@ def _last(low: int, high: int, holds: Callable[[int], bool]) -> int:
 
 def _suspects(original: Stretch, outcome: Outcome) -> Iterator[tuple[int, Firing]]:
     """Events that touch an entity that differs, as the step of one and the other to go first."""
-    swapped = outcome.instants[outcome.index]
+    swapped = outcome.instants[outcome.stretch]
     places = {firing: place for place, firing in enumerate(swapped.fired)}
     touched: dict[Firing, set[int]] = {each: {each.entity} for each in original.due_from}
     for stretch in (original, swapped):

@@ -12,7 +12,7 @@ from dataclasses import replace
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.journal import Journal
 from omptrace.core.ordering import ORDERINGS
-from omptrace.debugger.checks.findings import Progress, Report
+from omptrace.debugger.checks.findings import Report
 from omptrace.debugger.checks.races.culprits import find_culprits, is_chance
 from omptrace.debugger.checks.races.outcome import Stretch
 from omptrace.debugger.checks.races.replay import OutOfTime, Swap
@@ -20,7 +20,10 @@ from omptrace.debugger.checks.races.ties import Order, Pair, arbitrary_ties, ord
 from omptrace.debugger.checks.races.trials import Trials
 from omptrace.debugger.checks.races.wording import race_finding
 from omptrace.debugger.checks.watchdog import Watchdog
+from omptrace.debugger.jobs import Progress
 
+MOST_SHUFFLES = 8
+SHUFFLED_STEPS = 40_000  # A short run gets more shuffles than one, up to this much work.
 MOST_DISMISSALS = 3  # For one pair of events, before its ties are left alone.
 
 
@@ -42,34 +45,38 @@ def find_races(
         report.gaps.append(f"Ties from the what-if at step {first:,} on were not replayed.")
     elif steps < journal.steps:
         report.gaps.append(f"Ties after step {steps:,} were not replayed: the run varies there.")
-    ties = arbitrary_ties(journal, steps)
-    if not ties.starts:
-        return
-    if ties.left_out:
-        report.gaps.append(
-            f"{ties.left_out:,} later tied instants were not replayed: the run has too many."
-        )
-    trials = Trials(watchdog, options, ties, deadline)
-    try:
-        yield Progress("Replaying the ties", 0.5)
-        trials.record_original()
-        report.ties = len(ties.starts)
-        for news in _search(trials, journal, report):
-            report.replays = trials.count
-            yield news
-    except OutOfTime:
-        report.gaps.append("Time ran out before every tie was replayed. Raise --seconds.")
-    report.replays = trials.count
+    batches = arbitrary_ties(journal, steps)
+    settled: set[Pair] = set()
+    for number, ties in enumerate(batches):
+        trials = Trials(watchdog, options, ties, deadline)
+        try:
+            yield Progress("Replaying the ties", 0.5 + number / len(batches) / 2)
+            if not trials.record_original(journal):
+                report.gaps.append("Some ties were not replayed: the run varies in its own order.")
+            for news in _search(trials, _Plan(trials.steps, settled), journal, report):
+                if isinstance(news, Progress):
+                    news = news._replace(share=0.5 + (number + news.share) / len(batches) / 2)
+                yield news
+            report.ties += sum(stretch.tied for stretch in trials.original)
+        except OutOfTime:
+            left = sum(len(each.starts) for each in batches[number:])
+            report.gaps.append(
+                f"Time ran out with {left:,} tied instants not fully replayed. Raise --seconds."
+            )
+            return
+        finally:
+            report.replays += trials.count
 
 
 class _Plan:
     """Which pairs of events are still to be swapped, and in which instants."""
 
-    def __init__(self) -> None:
-        self.settled: set[Pair] = set()
+    def __init__(self, steps: int, settled: set[Pair]) -> None:
+        self._shuffles = min(max(SHUFFLED_STEPS // max(steps, 1), 1), MOST_SHUFFLES)
+        self.settled = settled
         self.skipped: set[int] = set()
         self.round = 0
-        self._orders: dict[tuple[tuple[str, ...], bool], list[Order]] = {}
+        self._orders: dict[tuple[tuple[str, ...], int], list[Order]] = {}
 
     def settle(self, pairs: set[Pair]) -> None:
         self.settled |= pairs
@@ -80,16 +87,18 @@ class _Plan:
         if instant.first in self.skipped:
             return None
         labels = tuple(dict.fromkeys(each.label for each in (*instant.fired, *instant.due_from)))
-        key = (labels, len(instant.due_from) > 2)
+        key = (labels, self._shuffles * (len(instant.due_from) > 2))
         if key not in self._orders:
             self._orders[key] = orders(*key, self.settled)
         return next(iter(self._orders[key][self.round :]), None)
 
 
-def _search(trials: Trials, journal: Journal, report: Report) -> Iterator[Report | Progress]:
-    plan, reported, dismissals = _Plan(), set[Pair](), Counter[Pair]()
+def _search(
+    trials: Trials, plan: _Plan, journal: Journal, report: Report
+) -> Iterator[Report | Progress]:
+    dismissals = Counter[Pair]()
     while instants := [each for each in trials.original if each.tied and plan.order(each)]:
-        share = 1 - 0.4 / (1 + trials.count / 4)
+        share = 1 - 1 / (1 + trials.count / 4)
         yield Progress(f"Replaying {len(instants):,} tied instants in another order", share)
         swap = Swap(instants[0].first, plan.order)
         outcome = trials.attempt(swap)
@@ -97,7 +106,7 @@ def _search(trials: Trials, journal: Journal, report: Report) -> Iterator[Report
             plan.round += 1
             continue
         yield Progress(f"Looking into a difference at step {outcome.step:,}", share)
-        if trials.attempt(replace(swap, order=None), outcome.index):
+        if trials.attempt(replace(swap, order=None), outcome.stretch):
             report.gaps.append("Ties were not replayed: the run varies even in its own order.")
             return
         race = find_culprits(trials, swap, outcome)
@@ -112,7 +121,6 @@ def _search(trials: Trials, journal: Journal, report: Report) -> Iterator[Report
             }
             plan.skipped.add(race.instant.first)
         elif not is_chance(trials, race):
-            reported.add(pair)
             plan.settle({pair})
             report.findings.append(race_finding(journal, race))
             yield report

@@ -1,5 +1,6 @@
 """What a stretch of a run leaves behind, and how two of them differ."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf, isfinite, isnan
@@ -106,6 +107,14 @@ class Stretch:
         starts = np.flatnonzero(self.rows["op"] == _FIRE).tolist()
         return list(zip(starts, [*starts[1:], len(self.rows["op"])], strict=True)) if starts else []
 
+    def draws(self) -> dict[Firing, list[float]]:
+        """The numbers that each event drew, apart from those for times."""
+        rows = self.rows
+        drawn = (rows["op"] == Op.DRAW.value) & (rows["flags"] == 0)
+        steps = zip(self.fired, self.step_rows(), strict=False)
+        found = {firing: sorted(rows["new"][a:b][drawn[a:b]].tolist()) for firing, (a, b) in steps}
+        return defaultdict(list, found)
+
     def show(self, member: int, value: Any) -> str:
         known = self.tables.members[member]
         if known.role in (Role.EVENT, Role.TIMER):
@@ -208,6 +217,8 @@ def _differences(
             if cell.role is Role.LINK:
                 shown = [f"{{{int(value)}}}" if value > 0 else "none" for value in (now, was)]
             verb = "is due at" if cell.role in timing else "is"
+            if cell.role is Role.EVENT:
+                name = _escaped(stretch.tables.members[effect.member].name)
             sentence = f"{name} of {who} {verb} {shown[0]} instead of {shown[1]}"
             redrawn = cell.role is Role.EVENT and isfinite(was) and isfinite(now)
             redrawn = redrawn and _last_draws(original, cell) != _last_draws(swapped, cell)

@@ -4,19 +4,19 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from heapq import heappop, heappush
 from math import inf
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 
-from omptrace.core.engine.kernel import ACTION, ENTITY, MEMBER, SUBJECT, TIME, Entry
+from omptrace.core.engine.kernel import ACTION, ENTITY, MEMBER, ROW, SUBJECT, TIME, Entry
 from omptrace.core.engine.options import RunOptions
-from omptrace.core.journal import Chunk, Journal, Op, Status
+from omptrace.core.journal import NO_ROW, Chunk, Journal, Op, Status, schema
 from omptrace.debugger.checks.races.dealer import Call, Dealer, Levels
 from omptrace.debugger.checks.races.outcome import Stretch
-from omptrace.debugger.checks.races.ties import Firing, Order, is_arbitrary, label_of
+from omptrace.debugger.checks.races.ties import SYS1, SYS2, Firing, Order, label_of, signal_behind
 from omptrace.debugger.checks.races.unrecorded import Unrecorded
 from omptrace.debugger.checks.watchdog import Watchdog
 
@@ -64,7 +64,8 @@ class Replay:
 
     def between(self, steps: int, looks: bool) -> Stretch:
         """Run some steps in the engine's own order. With `looks`, note unrecorded state."""
-        run, chunks = self.run, []
+        run = self.run
+        chunks: list[Chunk] = []
         first, goal = run.steps + 1, run.steps + steps
         if steps <= 64:
             self._advance(steps)
@@ -98,7 +99,9 @@ class Replay:
                 return queue.firing_of(member, run.subject), True
             return firing, False
 
-        dealer = run.streams = Dealer(run.streams, caller, original and original.deal, flat)
+        dealer = run.streams = Dealer(
+            run.streams, caller, original.deal if original else None, flat
+        )
         keeps_ids = original is not None and (swap is None or swap.keeps_ids)
         longest = original.steps * 4 + _LONGEST_SURPLUS if original else inf
         subjects = []
@@ -181,6 +184,8 @@ class _Queue:
         self._ranks: dict[str, int] = {}
         self._forced: dict[int, Firing] = {}
         self._begun = False
+        self._groups: dict[int, int] = {}
+        self._latest_group = (NO_ROW, 0)
 
     def firing_of(self, member: int, entity: int) -> Firing:
         event = (label_of(self._run.members[member]), entity)
@@ -234,14 +239,36 @@ class _Queue:
         for _, _, firing, entry in waiting:
             self._push(firing, entry)
 
+    def _group_of(self, row: int) -> int:
+        """SYS1 events can change places only with neighbours that one signal update scheduled."""
+        if row not in self._groups:
+            signal = signal_behind(row, self._op_and_cause)
+            if signal == NO_ROW or signal != self._latest_group[0]:
+                self._latest_group = (signal, row)
+            self._groups[row] = self._latest_group[1]
+        return self._groups[row]
+
+    def _op_and_cause(self, row: int) -> tuple[int, int]:
+        if row < self._run.base:  # From before this instant.
+            return Op.CASE, NO_ROW
+        fields = np.frombuffer(self._run.rows[row - self._run.base], schema.ROW)[0]
+        return int(fields["op"]), int(fields["cause"])
+
     def _push(self, firing: Firing, entry: Entry) -> None:
-        rank = place = 0
-        if is_arbitrary(self._run.members[entry[MEMBER]]):
+        group = rank = place = 0
+        member = self._run.members[entry[MEMBER]]
+        if member.phase == SYS1:
+            group = self._group_of(entry[ROW])
+        if member.phase != SYS2:
             place = self._places.get(firing, len(self._places))
             if order := self._order:
                 rank = self._ranks.get(firing.label, len(self._ranks))
                 if firing.label not in order.kept:
-                    place = crc32(b"%d" % (place + 1)) if order.shuffled else -place
+                    place = _scrambled(place, order.shuffle) if order.shuffle else -place
         self._count += 1
-        key = (entry[: self._tier], rank, place, entry[:ACTION])
+        key = (entry[: self._tier], group, rank, place, entry[:ACTION])
         heappush(self._waiting, (key, self._count, firing, entry))
+
+
+def _scrambled(place: int, seed: int) -> int:
+    return int.from_bytes(blake2b(b"%d %d" % (place, seed), digest_size=4).digest())

@@ -1,19 +1,21 @@
 """Which instants hold a tie that no priority decided, and other orders for their events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from omptrace.core.journal import Journal, Member, Op, Status
+from omptrace.core.journal import NO_ROW, Journal, Member, Op, Status
+from omptrace.core.journal.schema import Column
 from omptrace.core.ordering import OPENMPP
 from omptrace.core.replay.calendar import is_queued
 
-MOST_TIED_STEPS = 60_000
-LEAST_FOR_EACH_PAIR = 40  # Instants that are replayed for a pair of events, past that limit.
-_SYSTEM_PHASES = (1, 2, 3)  # SimEvents documents their order, so it is not arbitrary.
+BATCH_STEPS = 60_000
+FIRST_OF_EACH_PAIR = 40  # Instants.
+AFTERMATH = 20_000  # Steps after the last tie in which a difference may still show.
+SYS1, SYS2 = 2, 3  # SimEvents' phases that run in the order of scheduling.
 
 Pair = frozenset[str]
 
@@ -31,12 +33,11 @@ class Order(NamedTuple):
 
     labels: tuple[str, ...]
     kept: frozenset[str]  # The labels whose entities keep their order.
-    shuffled: bool = False
+    shuffle: int = 0  # The seed; 0 reverses.
 
 
 class Ties(NamedTuple):
     starts: list[int]  # The first step of each instant to replay.
-    left_out: int
     last_step: int  # Up to which the outcomes are compared.
 
 
@@ -45,53 +46,89 @@ def label_of(member: Member) -> str:
     return member.label if member.phase else member.name
 
 
-def is_arbitrary(member: Member) -> bool:
-    return member.phase not in _SYSTEM_PHASES
+def signal_behind(row: int, op_and_cause: Callable[[int], tuple[int, int]]) -> int:
+    """The signal update that scheduled an event, or NO_ROW.
+
+    SYS1 is first in, first out, but which block is first to see an update is arbitrary.
+    """
+    op, row = op_and_cause(row)
+    while row != NO_ROW:
+        op, cause = op_and_cause(row)
+        if op != Op.OPERATION:
+            break
+        row = cause
+    return row if op == Op.CHANGE else NO_ROW
 
 
-def arbitrary_ties(journal: Journal, steps: int) -> Ties:
-    """The ties in the whole instants among the first steps."""
-    fired, times, members = journal.rows_of(Op.FIRE), journal["new"], journal["member"]
+def arbitrary_ties(journal: Journal, steps: int) -> list[Ties]:
+    """The ties in the whole instants among the first steps, in batches.
+
+    Time may run out, so the first batch has some instants of every pair of events that tie.
+    """
+    fired = journal.rows_of(Op.FIRE)
     if not len(fired):
-        return Ties([], 0, 0)
+        return []
     cases = journal.rows_of(Op.CASE).searchsorted(fired)
-    starts = np.flatnonzero(np.append(True, (np.diff(times[fired]) != 0) | (np.diff(cases) != 0)))
+    moves = (np.diff(journal["new"][fired]) != 0) | (np.diff(cases) != 0)
+    starts = np.flatnonzero(np.append(True, moves))
+    ends = np.append(starts[1:], len(fired))
     if steps < len(fired) or journal.status is not Status.FINISHED:
         steps = int(starts[starts.searchsorted(min(steps, len(fired) - 1), "right") - 1])
-    tiers = np.array([(m.priority or 0) if is_arbitrary(m) else np.nan for m in journal.members])
+    winner, pair = _tied_steps(journal)
+    instant, pair = starts.searchsorted(winner[winner < steps], "right") - 1, pair[winner < steps]
+
+    def within(instants: Column, budget: int) -> Column:
+        sizes = (ends - starts)[instants]
+        kept: Column = instants[np.cumsum(sizes) - sizes < budget]
+        return kept
+
+    batches: list[Ties] = []
+    left = np.unique(instant)
+    while len(left):
+        chosen = within(left, BATCH_STEPS)
+        # Under other orderings a swap changes who is older later, so no tie can be passed over.
+        by_name = journal.info.ordering == OPENMPP.name
+        for each in np.unique(pair) if by_name and not batches and len(chosen) < len(left) else ():
+            first = np.unique(instant[pair == each])[:FIRST_OF_EACH_PAIR]
+            chosen = np.union1d(chosen, within(first, BATCH_STEPS // 4))
+        left = np.setdiff1d(left, chosen)
+        case_end = cases.searchsorted(cases[starts[chosen[-1]]], "right")
+        last = min(steps, case_end, ends[chosen[-1]] + AFTERMATH)
+        if len(left) and not by_name:
+            last = min(last, starts[left[0]])
+        batches.append(Ties((starts[chosen] + 1).tolist(), int(last)))
+    return batches
+
+
+def _tied_steps(journal: Journal) -> tuple[Column, Column]:
+    """Each step, from 0, that kept an equal waiting; and a number for that pair of events."""
+    fired, times, members = journal.rows_of(Op.FIRE), journal["new"], journal["member"]
+    tiers = np.array([each.phase * 2**32 + (each.priority or 0) for each in journal.members])
     waiting = journal.rows_of(Op.SCHEDULE)
     waiting = waiting[is_queued(journal, waiting)]
+
+    def op_and_cause(row: int) -> tuple[int, int]:
+        return journal["op"].item(row), journal["cause"].item(row)
+
     winners, pairs = [np.empty(0, "i8")], [np.empty(0, "i8")]
-    for tier in np.unique(tiers[members[fired]]):
+    for tier in np.setdiff1d(tiers[members[fired]], SYS2 * 2**32):
         own, rivals = fired[tiers[members[fired]] == tier], waiting[tiers[members[waiting]] == tier]
-        if len(own):
-            latest = own[np.maximum(own.searchsorted(journal.until[rivals]) - 1, 0)]
-            tied = (rivals < latest) & (latest < journal.until[rivals])
-            tied &= times[latest] == times[rivals]
-            winners.append(fired.searchsorted(latest[tied]))
-            pairs.append(members[latest[tied]].astype("i8") << 16 | members[rivals[tied]])
-    winner, pair = np.concatenate(winners), np.concatenate(pairs)
-    instant, pair = starts.searchsorted(winner[winner < steps], "right") - 1, pair[winner < steps]
-    every = np.unique(instant)
-    ends = np.append(starts[1:], len(fired))
-    sizes = (ends - starts)[every]
-    chosen = every[np.cumsum(sizes) - sizes < MOST_TIED_STEPS]
-    if len(chosen) < len(every) and journal.info.ordering != OPENMPP.name:
-        steps = int(starts[every[len(chosen)]])  # A swap changes who is older in later ties.
-    elif len(chosen) < len(every):
-        for each in np.unique(pair):
-            first = np.unique(instant[pair == each])[:LEAST_FOR_EACH_PAIR]
-            sizes = (ends - starts)[first]
-            chosen = np.union1d(chosen, first[np.cumsum(sizes) - sizes < MOST_TIED_STEPS // 4])
-    if len(chosen):  # What a swap changes shows within its case.
-        steps = min(steps, int(cases.searchsorted(cases[starts[chosen[-1]]], "right")))
-    return Ties((starts[chosen] + 1).tolist(), len(every) - len(chosen), steps)
+        latest = own[np.maximum(own.searchsorted(journal.until[rivals]) - 1, 0)]
+        tied = (rivals < latest) & (latest < journal.until[rivals])
+        tied &= times[latest] == times[rivals]
+        for each in np.flatnonzero(tied) if tier == SYS1 * 2**32 else ():
+            rows = (journal["ref"].item(latest[each]), rivals.item(each))
+            ours, theirs = (signal_behind(row, op_and_cause) for row in rows)
+            tied[each] = ours == theirs != NO_ROW
+        winners.append(fired.searchsorted(latest[tied]))
+        pairs.append(members[latest[tied]].astype("i8") << 16 | members[rivals[tied]])
+    return np.concatenate(winners), np.concatenate(pairs)
 
 
-def orders(labels: tuple[str, ...], crowded: bool, settled: set[Pair]) -> list[Order]:
+def orders(labels: tuple[str, ...], shuffles: int, settled: set[Pair]) -> list[Order]:
     """Few orders that together swap every pair of `labels` that is not settled.
 
-    With three events or more there is a shuffle too: reversing A B A' changes nothing for B.
+    Three events or more need shuffles too: reversing A B A' changes nothing for B.
     """
     kept = frozenset(label for label in labels if frozenset([label]) in settled)
     before = {
@@ -126,9 +163,10 @@ def orders(labels: tuple[str, ...], crowded: bool, settled: set[Pair]) -> list[O
                 covered |= fresh
                 found.append(order)
     result = [Order(order, kept) for order in found]
-    if crowded:
-        wish = (
-            [*labels[1:], labels[0]] if len(labels) < 4 else Random(1).sample(labels, len(labels))
-        )
-        result.append(Order(arranged(wish), kept, shuffled=True))
+    for seed in range(1, shuffles + 1):
+        turn = seed % len(labels)
+        wish = [*labels[turn:], *labels[:turn]]
+        if seed % 2 == 0:
+            Random(seed).shuffle(wish)
+        result.append(Order(arranged(wish), kept, seed))
     return result

@@ -3,7 +3,10 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
+import numpy as np
+
 from omptrace.core.engine.options import RunOptions
+from omptrace.core.journal import Journal, Op
 from omptrace.debugger.checks.races.dealer import Levels
 from omptrace.debugger.checks.races.outcome import Difference, Stretch, divergence
 from omptrace.debugger.checks.races.replay import Replay, Swap
@@ -18,7 +21,7 @@ LOOK_EVERY = 50  # and how often it is from then on.
 class Outcome(NamedTuple):
     """How a replay came to differ."""
 
-    index: int  # Of the stretch in which it shows.
+    stretch: int  # The index of the one in which it shows.
     step: int
     differences: list[Difference]
     instants: dict[int, Stretch]  # As replayed, by index: the first that was swapped, and the last.
@@ -32,8 +35,10 @@ class Trials:
         self._ties = ties
         self.original: list[Stretch] = []
         self.count = 0
+        self.steps = ties.last_step
 
-    def record_original(self) -> None:
+    def record_original(self, journal: Journal) -> bool:
+        """Whether all of it went as in the journal. If not, the part that did is kept."""
         replay, last = self._replay(), self._ties.last_step
         replay.skip_to(self._ties.starts[0])
         for start in (*self._ties.starts, last + 1):
@@ -43,6 +48,13 @@ class Trials:
             if start <= last and replay.run.steps == start - 1 and not replay.over:
                 looks = self._looks() or start == self._ties.starts[-1]
                 self.original.append(replay.instant(looks))
+        events = journal["entity"][journal.rows_of(Op.FIRE)]
+        for index, stretch in enumerate(self.original):
+            fired = stretch.rows["entity"][stretch.rows["op"] == Op.FIRE.value]
+            if not np.array_equal(fired, events[stretch.first - 1 :][: stretch.steps]):
+                del self.original[index:]
+                return False
+        return True
 
     def index_of(self, step: int) -> int:
         return bisect_right(self.original, step, key=lambda stretch: stretch.first) - 1
@@ -68,15 +80,17 @@ class Trials:
 
         Without an `original` it is in the engine's own order, and serves as one.
         """
-        start, last = self.index_of(swap.step), self.original[outcome.index]
+        start, last = self.index_of(swap.step), self.original[outcome.stretch]
         replay = self._replay()
         if original:
             replay.skip_to(self.original[start].first)
-            for stretch in self.original[start : outcome.index]:
+            for stretch in self.original[start : outcome.stretch]:
                 _follow(replay, stretch, swap)
             replay.run.steps = last.first - 1
         replay.skip_to(outcome.step)
-        return replay.instant(last.unrecorded is not None, original, original and swap, levels)
+        return replay.instant(
+            last.unrecorded is not None, original, swap if original else None, levels
+        )
 
     def _looks(self) -> bool:
         return len(self.original) < CLOSE_LOOKS or not len(self.original) % LOOK_EVERY

@@ -1,6 +1,7 @@
 """The state that no journal holds: module variables, unrecorded members and foreign generators."""
 
 import random
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,6 +21,7 @@ ROUNDING = 1e-9  # A sum of floats depends on the order of adding by less than t
 MOST_ITEMS = 2000
 MOST_ENTITIES = 200
 DEEPEST = 4
+_CPP_GLOBAL = re.compile(r"g\d+_(.+)")  # As the .mpp translator names it.
 
 Snapshot = dict[str, Any]
 Generator = tuple[Callable[[], Any], Callable[[Any], object]]  # Gets and sets its state.
@@ -58,7 +60,9 @@ class Unrecorded:
         own = (space for space in spaces if not space.get("__name__", "").startswith("omptrace."))
         self._spaces = list({id(space): space for space in own}.values())
         self._modules = {space.get("__name__") for space in self._spaces}
-        self._fixed = {id(v) for v in run.values.values() if isinstance(v, list | tuple | dict)}
+        self._translated = Path(model.source).is_dir()
+        self._too_large: set[str] = set()
+        self._room = 0
 
     def generators(self) -> list[Generator]:
         """Random numbers that the model takes from elsewhere than the run's streams."""
@@ -78,23 +82,28 @@ class Unrecorded:
         return found
 
     def snapshot(self, involved: Iterable[Any] = ()) -> Snapshot:
-        state = {
-            name: self._copy(value, DEEPEST)
-            for name, value in self._variables()
-            if not callable(value) and id(value) not in self._fixed
-        }
+        values = {name: value for name, value in self._variables() if not callable(value)}
         keys = {kind.name: kind.unrecorded for kind in self._kinds if kind.unrecorded}
         if keys:
             present = islice(getattr(self._run, "entities", {}).values(), MOST_ENTITIES)
             for entity in (*present, *islice(involved, MOST_ENTITIES)):
                 for key in keys.get(type(entity).__name__, ()):
-                    state[f"{key} of {entity!r}"] = self._copy(getattr(entity, key), DEEPEST)
+                    values[f"{key} of {entity!r}"] = getattr(entity, key)
+        state = {}
+        for name in (name for name in values if name not in self._too_large):
+            self._room = MOST_ITEMS
+            state[name] = self._copy(values[name], DEEPEST)
+            if self._room < 0:  # A table of data. If it changes and that matters, it shows later.
+                self._too_large.add(name)
+                del state[name]
         return {name: value for name, value in state.items() if value is not ...}
 
     def _variables(self) -> Iterator[tuple[str, Any]]:
         for space in self._spaces:
             for name, value in list(space.items()):
-                if name.startswith("__"):
+                if self._translated and (found := _CPP_GLOBAL.fullmatch(name)):
+                    yield found[1], value
+                if self._translated or name.startswith("__"):
                     continue
                 yield name, value
                 plain = isinstance(value, type) and not issubclass(value, Enum | Parameters)
@@ -118,8 +127,9 @@ class Unrecorded:
             value = getattr(value, "__dict__", None) or {k: getattr(value, k, None) for k in slots}
         if not isinstance(value, Mapping | list | tuple | set | frozenset | deque):
             return ...
-        if len(value) > MOST_ITEMS:
-            return f"{len(value):,} items"
+        self._room -= len(value)
+        if self._room < 0:
+            return ...
         if isinstance(value, Mapping):
             return {str(self._copy(k, 2)): self._copy(v, depth - 1) for k, v in value.items()}
         items = [self._copy(item, depth - 1) for item in value]

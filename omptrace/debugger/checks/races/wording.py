@@ -11,6 +11,7 @@ from omptrace.core.replay.describe import event_in_entity
 from omptrace.core.replay.entities import entity_name
 from omptrace.debugger.checks.findings import Finding, Kind
 from omptrace.debugger.checks.races.culprits import Race
+from omptrace.debugger.checks.races.ties import SYS1
 
 MOST_DIFFERENCES = 8
 IN_THE_MESSAGE = 2
@@ -49,12 +50,15 @@ def race_finding(journal: Journal, race: Race) -> Finding:
         f"{'; '.join(differences[:IN_THE_MESSAGE])}{f'; and {more:,} more' * (more > 0)}."
     )
     advice = "Give the one that should go first a higher priority."
-    if event.phase:
+    level = f"Both have priority {event.priority}"
+    if event.phase in (1, SYS1):
+        level, advice = "Neither has a priority", "Give their blocks priorities."
+    elif event.phase:
         advice = "Give the one that should go first a lower priority number."
     elif rule is ENTITY_ID:
         advice = "One event has one priority: split it in two, or let a single event choose."
     details = (
-        f"Both have priority {event.priority}, so nothing in the priorities says which comes first.",
+        f"{level}, so nothing in the priorities says which comes first.",
         *(f"Swapped: {each}" for each in differences[IN_THE_MESSAGE:]),
         advice,
     )
