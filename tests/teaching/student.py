@@ -15,7 +15,7 @@ class Student:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def click(self, widget):
-        assert widget.isVisible()
+        self.qtbot.waitUntil(widget.isVisible)
         assert widget.isEnabled()
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
 

@@ -22,7 +22,7 @@ from omptrace.debugger.teaching.questions import listed
 
 T = TypeVar("T")
 MOST_STEPS_SHOWN = 30
-MOST_VALUES = 8
+MOST_AT_ONCE = MOST_VALUES = 8
 _LEAD = 10  # Steps shown before the runs part.
 
 
@@ -138,13 +138,20 @@ def _steps(journal: Journal, first: int, watch: tuple[str, ...]) -> list[Step]:
 
 def _aligned(a: list[Step], b: list[Step]) -> list[tuple[Step | None, Step | None]]:
     """Instant beside instant. In one that has the same events, a swap shows as a swap."""
-    instants = ([list(each) for _, each in groupby(side, attrgetter("time"))] for side in (a, b))
+    instants = (
+        [_abridged(list(each)) for _, each in groupby(side, attrgetter("time"))] for side in (a, b)
+    )
     pairs: list[tuple[Step | None, Step | None]] = []
     for in_a, in_b in _matched(next(instants), next(instants), lambda steps: steps[0].time):
         ours, theirs, event = in_a or [], in_b or [], attrgetter("event")
         swapped = sorted(map(event, ours)) == sorted(map(event, theirs))
         pairs += zip(ours, theirs, strict=True) if swapped else _matched(ours, theirs, event)
     return pairs
+
+
+def _abridged(instant: list[Step]) -> list[Step]:
+    more = [Step(instant[0].time, "and more at this time", "")]
+    return instant[:MOST_AT_ONCE] + more * (len(instant) > MOST_AT_ONCE)
 
 
 def _matched(a: list[T], b: list[T], key: Callable[[T], str]) -> list[tuple[T | None, T | None]]:
@@ -161,4 +168,4 @@ def _ending(journal: Journal) -> str:
     if journal.status is not Status.FINISHED and stops:
         return f"Stops at step {journal.steps:,}. {journal.text(journal.row(stops[0]))}"
     over = journal.status is Status.FINISHED
-    return f"{'Ends after' if over else 'Was followed for'} {journal.steps:,} steps."
+    return f"{'Ends after' if over else 'Was followed to'} step {journal.steps:,}."

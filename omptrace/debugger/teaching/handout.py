@@ -28,7 +28,8 @@ h3 { font-size: .8rem; text-transform: uppercase; letter-spacing: .05em; color: 
   margin: .8rem 0 .2rem }
 section { border-top: 2px solid #c9cfd8; margin-top: 1.5rem; padding-top: .7rem;
   break-inside: avoid }
-table { border-collapse: collapse } p { margin: .3rem 0 }
+table { border-collapse: collapse; overflow-wrap: normal } th { white-space: nowrap }
+p { margin: .3rem 0 }
 th, td { text-align: left; padding: .1rem 1.2rem .1rem .3rem; border-bottom: 1px solid #e3e7ec }
 th, .aside { color: #59626e; font-weight: normal }
 .winner { font-weight: bold } mark { background: #fff1c2 }

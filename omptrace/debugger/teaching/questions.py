@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
+from random import Random
 
 from omptrace.core.journal import Flag, Journal, Row
 from omptrace.core.ordering import ORDERINGS, Rule
@@ -62,7 +63,8 @@ def next_event_question(calendar: Calendar) -> Question:
     if winner.number != rows[0].number:
         raise Unaskable("The trace does not show this event on the calendar.")
     choices = []
-    for row in sorted(rows, key=lambda row: (row.entity, row.member.name, row.number)):
+    # Shuffled, because in order of entity and name the winner of a tie would stand first.
+    for row in Random(found.step).sample(rows, len(rows)):
         name, wins = event_in_entity(journal, row), row.number == winner.number
         reason = why_first if wins else _why_it_loses(journal, winner, row)
         choices.append(Choice(name, _standing(journal, row, rows), wins, reason))

@@ -11,24 +11,24 @@ class P(Parameters):
 
 class Lamp(Entity):
     night: bool = False
-    on: bool = False
+    lit: bool = False
 
     @event(name="SwitchOn")
     def switch_on(self) -> None:
-        self.on = True
+        self.lit = True
 
     @switch_on.time
     def switch_on_time(self) -> float:
-        dark = self.night and not self.on
+        dark = self.night and not self.lit
         return self.wait(P.Delay) if dark else NEVER
 
     @event(name="SwitchOff")
     def switch_off(self) -> None:
-        self.on = False
+        self.lit = False
 
     @switch_off.time
     def switch_off_time(self) -> float:
-        return self.wait(P.Delay) if self.on else NEVER
+        return self.wait(P.Delay) if self.lit else NEVER
 
     @event(name="Dusk")
     def dusk(self) -> None:

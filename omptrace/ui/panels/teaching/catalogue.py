@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from html import escape
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from omptrace.debugger.teaching.lesson import SHIPPED, Lesson
 from omptrace.ui.panels.teaching.school import School
+from omptrace.ui.theme import theme
 
 
 class Catalogue(QTreeWidget):
@@ -30,6 +31,7 @@ class Catalogue(QTreeWidget):
         self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self._openers: dict[int, Callable[[], object]] = {}
+        theme.changed.connect(self.refill)
         self.setMouseTracking(True)
         self.entered.connect(self._describe)
         self.selectionModel().currentChanged.connect(self._describe)
@@ -46,6 +48,11 @@ class Catalogue(QTreeWidget):
             self.clear()
             self._openers = {}
             self.fill()
+            first = self.model().index(min(self._openers, default=0), 0)
+            with QSignalBlocker(self):
+                self.selectionModel().setCurrentIndex(
+                    first, QItemSelectionModel.SelectionFlag.NoUpdate
+                )
 
     def add_heading(self, text: str) -> None:
         item = self.add_line(text)
@@ -59,6 +66,7 @@ class Catalogue(QTreeWidget):
         item = QTreeWidgetItem([text, note])
         item.setToolTip(0, f"<qt>{escape(tip or text)}</qt>")
         item.setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, tip)
+        item.setSizeHint(0, QSize(0, round(1.5 * self.fontMetrics().height())))
         if run:
             self._openers[self.topLevelItemCount()] = run
         else:

@@ -25,7 +25,7 @@ from omptrace.ui.window import MainWindow
 LESSON, PREDICT, CONTRAST = "Lesson", "Predict", "Before and after"
 TOPIC = "lesson"
 TEACHING = replace(PRESENTATION, widths=(0.3, 0.35, 0.35))
-INVITATION = "Each takes about four minutes. If simulation is new to you, take them in order."
+INVITATION = "Each takes a few minutes. If simulation is new to you, take them in order."
 
 
 class Classroom(QObject):
@@ -55,7 +55,7 @@ class Classroom(QObject):
         self._watcher.timeout.connect(self._follow_panels)
         self._displaced = False
         for title in (LESSON, PREDICT):
-            window.docks[title].visibilityChanged.connect(lambda: self._watcher.start())
+            window.docks[title].visibilityChanged.connect(self._look_soon)
         window.docking.restored.connect(self._note_displacement)
         window.closed.connect(self.pages.change.task.abandon)
         self.pages.arrived.connect(self._raise_panels)
@@ -91,7 +91,7 @@ class Classroom(QObject):
 
     def offer(self, lesson: Lesson) -> None:
         """Begin a lesson, but ask first if it would run code that did not come with omptrace."""
-        models = [str(path) for path in lesson.models if path.exists() and is_model(path)]
+        models = [str(path) for path in lesson.models if not path.is_file() or is_model(path)]
         if lesson.shipped or not models:
             self.begin(lesson)
             return
@@ -120,10 +120,10 @@ class Classroom(QObject):
 
     def _congratulate(self, lesson: Lesson) -> None:
         progress = self.school.progress
-        (right, asked), skipped = progress.score(lesson), progress.outcomes(lesson).count("")
+        (right, asked), skipped = progress.score(lesson), "" in progress.outcomes(lesson)
         told = [f"That was “{lesson.title}”."]
         told += [f"You had {right} of {asked} right at the first try."] * bool(asked)
-        told += [f"Open it again to do the {skipped} that you skipped."] * bool(skipped)
+        told += ["Open it again to do what you skipped."] * skipped
         self.show_lessons(" ".join(told), lesson_after(lesson))
 
     def _raise_panels(self, page: Page) -> None:
@@ -142,6 +142,9 @@ class Classroom(QObject):
             self.window.show_panel(CONTRAST)
         else:
             self.window.docks[CONTRAST].hide()
+
+    def _look_soon(self) -> None:
+        self._watcher.start()
 
     def _note_displacement(self) -> None:
         self._displaced = bool(self._active)
@@ -182,5 +185,6 @@ class Classroom(QObject):
         else:
             window.docking.give_back()
         if title:
+            window.show_panel("What happened")
             window.show_panel(title)
             window.docking.balance()

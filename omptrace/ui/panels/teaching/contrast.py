@@ -13,7 +13,15 @@ from omptrace.debugger.teaching.contrast import Contrast, Step, contrast_job
 from omptrace.debugger.teaching.lesson import Page, varied
 from omptrace.ui.controller import Controller
 from omptrace.ui.panels.answers.task import Task
-from omptrace.ui.panels.teaching.parts import Prose, Sheet, Words, across, button, stack
+from omptrace.ui.panels.teaching.parts import (
+    Prose,
+    Sheet,
+    Words,
+    across,
+    button,
+    stack,
+    tab_through,
+)
 
 NOTHING_YET = "When a lesson has you change something, the two runs appear here, side by side."
 
@@ -60,14 +68,14 @@ class ChangeForm(QWidget):
         self.heading.say(
             f"Run A is as it stands. Run B{other}{', but with:' if page.change else '.'}"
         )
-        before: QWidget = self.run.previousInFocusChain() or self
         for name, value in page.change.items():
             field = self.fields[name] = QLineEdit(value)
             field.setAccessibleName(name)
+            # On the dark page, its own frame cannot be seen.
+            field.setStyleSheet("border: 1px solid palette(placeholder-text); padding: 2px")
             field.returnPressed.connect(self._start)
             self._form.addRow(QLabel(name, textFormat=Qt.TextFormat.PlainText), field)
-            QWidget.setTabOrder(before, field)
-            before = field
+        tab_through(list(self.fields.values()), self.run, self.follow)
 
     def _reset(self, message: str) -> None:
         self.verdict.say(message)
@@ -129,7 +137,7 @@ class ContrastPanel(Sheet):
         since = f", from step {found.first_step:,}" * (found.first_step > 1)
         rows = [
             f'<tr><th width="50%">A: as it stands{since}</th><th width="50%">B: changed</th></tr>',
-            _row(*(f"<b>{escape(ending)}</b>" for ending in found.endings)),
+            _row(*(f"<p>{escape(ending)}</p>" for ending in found.endings)),
             *starmap(_steps_row, found.steps),
         ]
         self.table.say(f'<table width="100%" cellspacing="0">{"".join(rows)}</table>')

@@ -1,6 +1,7 @@
 """Small widgets that the teaching panels share."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QFont, QPalette
@@ -65,6 +66,7 @@ class Prose(Words):
             "p, ol, ul, pre { margin-top: 0; margin-bottom: 8px }"
             "p, li { line-height: 118% } ol, ul { margin-left: -12px }"
             f"pre {{ white-space: pre-wrap; background: {colours.window} }}"
+            f"code {{ background: {colours.window} }}"
             "table { margin-bottom: 8px } td, th { padding: 1px 12px 1px 0; text-align: left }"
             f"th, .aside {{ color: {colours.muted}; font-weight: normal }}"
             f".differs {{ background: {colours.mark} }}"
@@ -135,6 +137,12 @@ def stack(holder: QWidget, *widgets: QWidget, spacing: int = 6) -> QVBoxLayout:
     for widget in widgets:
         column.addWidget(widget)
     return column
+
+
+def tab_through(added: list[QWidget], *following: QWidget) -> None:
+    """Qt puts new widgets last for the Tab key. Put them just before some that are there."""
+    for before, after in pairwise([following[0], *added, *following]):
+        QWidget.setTabOrder(before, after)
 
 
 def ask_where_to_save(

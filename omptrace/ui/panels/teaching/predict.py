@@ -23,7 +23,8 @@ class PredictPanel(QWidget):
         super().__init__()
         self.controller = controller
         self._wanted = 0  # The step to search from, while its rows are awaited.
-        self._posed = self._answered = 0  # The step asked about, and the same once it is answered.
+        self._posed = 0  # The step that was last asked about.
+        self._onward = (-1, 0)  # While the cursor is at the first step, search on from the second.
         self._outcomes: list[Outcome] = []
         self.kind, self.ties_only = QComboBox(), QCheckBox("Skip to ties and near ties")
         self.kind.setAccessibleName("Kind of question")
@@ -32,7 +33,7 @@ class PredictPanel(QWidget):
         )
         self.kind.addItems(list(KINDS.values()))
         self.message, self.score, self.quiz = Words(), Words(muted=True), Quiz(controller)
-        self.another = button("Next question", self.begin)
+        self.another = button("Next question", lambda: self.begin(onward=True))
         self.sheet = Sheet("Question", self.kind, self.ties_only, self.message, self.quiz)
         footer = across(self.score, self.another, margin=6)
         self.score.show()
@@ -43,12 +44,11 @@ class PredictPanel(QWidget):
         controller.opened.connect(self._start_over)
         controller.state_changed.connect(self._ask_when_recorded)
 
-    def begin(self) -> None:
+    def begin(self, onward: bool = False) -> None:
         """Ask about the first step after the cursor that makes a fair question."""
-        controller = self.controller
-        first = controller.step + 1
-        self._wanted = first + (first == self._answered)
-        self._answered = 0
+        controller, (here, further) = self.controller, self._onward
+        onward = (onward or bool(self.quiz.headline.text())) and controller.step == here
+        first = self._wanted = further if onward else controller.step + 1
         self.quiz.withdraw()
         self.message.say("Running the model…")
         self.sheet.rewind()
@@ -60,7 +60,7 @@ class PredictPanel(QWidget):
         self.quiz.withdraw()
 
     def _start_over(self) -> None:
-        self._answered, self._outcomes = 0, []
+        self._onward, self._outcomes = (-1, 0), []
         self._wanted = min(self._wanted, 1)
         self.score.setText("")
         self.message.say("Move to where you want to begin, and press “Next question”.")
@@ -81,16 +81,17 @@ class PredictPanel(QWidget):
         try:
             question = find_question(controller.journal, kind, first, self.ties_only.isChecked())
         except Unaskable as error:
-            self.message.say(str(error))
+            more = first + SEARCHED_STEPS <= controller.journal.steps
+            self._onward = (controller.step, first + SEARCHED_STEPS * more)
+            self.message.say(f"{error}{' “Next question” looks further.' * more}")
         else:
             hint = " The Source panel has the time functions." * question.several
             self.message.say(f"Before step {question.step:,}. The panels hide the answer.{hint}")
             self.quiz.pose(question)
-            self._posed = question.step
+            self._posed, self._onward = question.step, (question.step - 1, question.step + 1)
 
     def _count(self, outcome: Outcome) -> None:
         self._outcomes.append(outcome)
-        self._answered = self._posed
         self.message.say(f"Step {self._posed:,}. The panels now show the answer.")
         self.score.setText(f"{self._outcomes.count(Outcome.RIGHT)} of {len(self._outcomes)} right")
         self.sheet.scroll_on_from(self.quiz)

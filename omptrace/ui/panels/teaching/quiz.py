@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from omptrace.debugger.teaching.progress import Outcome
 from omptrace.debugger.teaching.questions import Choice, Question
 from omptrace.ui.controller import Controller, Selection
-from omptrace.ui.panels.teaching.parts import Prose, Words, across, button, stack
+from omptrace.ui.panels.teaching.parts import Prose, Words, across, button, stack, tab_through
 
 _HEADLINES = {
     Outcome.RIGHT: "✓ Right.",
@@ -92,15 +92,14 @@ class Quiz(QWidget):
         self.facts.say("\n".join(f"• {fact}" for fact in question.facts))
         self._group.setExclusive(not question.several)
         self.options = [Option(choice, question.several) for choice in question.choices]
-        before: QWidget = self.check.previousInFocusChain() or self
         for option in self.options:
             self._listing.addWidget(option)
             self._group.addButton(option.button)
-            QWidget.setTabOrder(before, option.button)
-            before = option.button
+        tab_through([option.button for option in self.options], self.check, self.give_up)
         self.check.setEnabled(question.several)
         self._buttons.show()
         self.show()
+        self.options[0].button.setFocus()
 
     def withdraw(self) -> None:
         was_asking = self.question is not None

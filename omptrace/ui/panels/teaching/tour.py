@@ -88,6 +88,8 @@ class Tour(QFrame):
         window, colours = self._window, theme.colours
         part: QWidget = window.docks.get(STOPS[self.index].panel, window.toolbar)
         area = QRect(window.mapFromGlobal(part.mapToGlobal(QPoint())), part.size()) & window.rect()
+        if part is window.toolbar:
+            area.setWidth(window.width())
         border = f"solid {colours.accent}; border-radius: 5px"
         styles = {
             self._outline: f"#outline {{ border: 3px {border} }}",

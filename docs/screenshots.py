@@ -1,0 +1,90 @@
+"""Makes the pictures in docs/images. Run it after a change to the window; it needs no display."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+from omptrace.ui.panels.teaching.classroom import Classroom
+from omptrace.ui.theme import theme
+from omptrace.ui.window import MainWindow
+
+IMAGES = Path(__file__).parent / "images"
+
+
+class Camera:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.window = MainWindow(remembers_layout=False)
+        self.window.resize(1366, 768)
+        self.window.show()
+
+    def wait(self, ready: Callable[[], object] = lambda: True) -> None:
+        """Until something is so and the rows have come, and then for the panels to settle."""
+        controller, give_up, calm = self.window.controller, time.monotonic() + 60, 0
+        while calm < 15:
+            if time.monotonic() > give_up:
+                raise TimeoutError(controller.problem or "The window did not get there.")
+            loop = QEventLoop()
+            QTimer.singleShot(10, loop.quit)
+            loop.exec()
+            calm = calm + 1 if ready() and not (controller.busy or controller.intake.working) else 0
+
+    def save(self, name: str, *panels: str) -> None:
+        """The whole window, or the part that some panels cover."""
+        self.wait()
+        window = self.window
+        areas = [window.docks[title].geometry() for title in panels] or [window.rect()]
+        picture = window.grab(areas[0].united(areas[-1])).toImage()
+        _with_few_colours(picture).save(
+            str(self.folder / f"{name}.png"), quality=0
+        )  # Compressed the most.
+
+
+def _with_few_colours(picture: QImage) -> QImage:
+    """The 256 commonest colours make the file a third of the size."""
+    picture = picture.convertToFormat(QImage.Format.Format_RGB32)
+    colours, counts = np.unique(np.frombuffer(picture.constBits(), "u4"), return_counts=True)
+    commonest = colours[np.argsort(-counts, kind="stable")[:256]].tolist()
+    return picture.convertToFormat(QImage.Format.Format_Indexed8, commonest)
+
+
+def photograph(folder: Path) -> None:
+    camera = Camera(folder)
+    window, classroom = camera.window, Classroom.of(camera.window)
+
+    window.open("twirl", step=5)
+    camera.save("window")
+    window.controller.go_to_step(1)
+    camera.save("tie", "What happened", "Tie-break")
+
+    window.commands["Predict, then reveal"].trigger()
+    quiz = classroom.predict.quiz
+    camera.wait(lambda: quiz.question)
+    next(each for each in quiz.options if each.choice.label == "Write in Diary 5").button.click()
+    quiz.check.click()
+    camera.save("predict")
+
+    window.open("lesson:names-and-ids#3")
+    camera.wait()
+    classroom.pages.change.run.click()
+    camera.wait(lambda: not classroom.pages.change.task.running)
+    camera.save("compare")
+    window.close()
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as settings:
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
+        theme.choose("light")
+        IMAGES.mkdir(exist_ok=True)
+        photograph(IMAGES)

@@ -1,0 +1,82 @@
+"""Two runs that agree up to the cursor must look the same while a question waits."""
+
+from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtGui import QHelpEvent
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from omptrace.core.engine.options import RunOptions
+
+FORKED = """
+class P(Parameters):
+    leap: int = 1
+
+class Frog(Entity):
+    place: int = 0
+    hops: int = 0
+
+    @event
+    def hop(self):
+        self.hops += 1
+        self.place += 1 if self.hops < 3 else P.leap
+        1 / (self.place - 12)
+
+    @hop.time
+    def hop_time(self):
+        return self.wait(1 + self.place % 3)
+
+    @event
+    def croak(self):
+        self.exit()
+
+    @croak.time
+    def croak_time(self):
+        return 40 - self.place
+
+model = Model(lambda: [Frog().enter() for _ in range(2)])
+"""
+
+
+def tooltips(frame):
+    found = []
+    for y in range(5, frame.height(), 16):
+        for x in range(20, frame.width(), 120):
+            widget, where = frame.childAt(x, y) or frame, frame.mapToGlobal(QPoint(x, y))
+            event = QHelpEvent(QEvent.Type.ToolTip, widget.mapFromGlobal(where), where)
+            QApplication.sendEvent(widget, event)
+            found.append(QToolTip.text())
+    QToolTip.hideText()
+    return set(found) - {""}
+
+
+def looks(window, qtbot):
+    """The picture and the tooltips of every panel and bar."""
+    frames = {"status bar": window.statusBar(), "toolbar": window.toolbar} | window.docks
+    seen = {"banner": window.banner.text}
+    for title, frame in frames.items():
+        if title in window.docks:
+            if title in ("Lesson", "Predict") or not frame.toggleViewAction().isEnabled():
+                continue
+            window.show_panel(title)
+        qtbot.wait(30)
+        if focused := QApplication.focusWidget():
+            focused.clearFocus()
+        seen[title] = frame.grab().toImage(), tooltips(frame)
+    return seen
+
+
+def test_no_panel_depends_on_what_comes_after_a_question(student, load, model_file, qtbot):
+    window, model, concealed, revealed = student.window, model_file(FORKED), [], []
+    window.commands["Predict, then reveal"].trigger()
+    looks(window, qtbot)  # So that every tab is there from the start.
+    for leap in (0, 10):
+        load(window, model, RunOptions({"leap": leap}), step=4)
+        student.wait(lambda: window.controller.feed is None)
+        student.click(student.predict.another)
+        student.wait(lambda: student.predict.quiz.question)
+        concealed.append(looks(window, qtbot))
+        student.click(student.predict.quiz.give_up)
+        window.show_panel("Timeline")
+        revealed.append((window.docks["Timeline"].grab().toImage(), window.banner.text))
+    assert [title for title in concealed[0] if concealed[0][title] != concealed[1][title]] == []
+    assert concealed[0]["Calendar"][1]
+    assert all(a != b for a, b in zip(*revealed, strict=True))
