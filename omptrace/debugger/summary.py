@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Op, RunInfo, Status
+from omptrace.core.journal.imported import Imported
 
 
 @dataclass
@@ -34,8 +35,10 @@ def summarise(chunks: Iterable[Chunk]) -> Summary:
         summary.cases += int((op == Op.CASE.value).sum())
         entered.append(chunk.columns["entity"][op == Op.ENTER.value])
     summary.entities = len(np.unique(np.concatenate(entered)))
-    cut = summary.info.details.get("trace", {}).get("truncated", False)
-    summary.truncated = bool(cut) or status in (Status.RUNNING, Status.LOOP)
+    summary.truncated = Imported.of(summary.info).truncated or status in (
+        Status.RUNNING,
+        Status.LOOP,
+    )
     return summary
 
 
@@ -48,9 +51,9 @@ class Report:
 
 
 def import_report(info: RunInfo) -> Report:
-    trace = info.details.get("trace")
-    if not trace:
+    trace = Imported.of(info)
+    if not trace.lines:
         return Report("A recording that holds all that the run knew.", [], list(info.notes), "")
-    heading = f"OpenM++ trace in the {info.origin} style, {trace['lines']:,} lines."
+    heading = f"OpenM++ trace in the {info.origin} style, {trace.lines:,} lines."
     attached = [f"Attached: {info.details['attached']}"] if "attached" in info.details else []
-    return Report(heading, trace["lacks"], [*attached, *trace["remarks"]], trace["ini"])
+    return Report(heading, trace.lacks, [*attached, *trace.remarks], trace.ini)

@@ -64,7 +64,7 @@ def test_writing_then_reading_keeps_every_row(tmp_path_factory, start, size, gro
         patch.setattr(layout, "GROUP_ROWS", group)
         chunks = list(read_native(saved(journal, tmp_path_factory.mktemp("native"), size)))
     assert contents(Journal(chunks)) == contents(journal)
-    assert all(chunk.columns["op"][0] == Op.FIRE for chunk in chunks[1:])
+    assert all(chunk.columns["op"][0] in (Op.CASE, Op.FIRE) for chunk in chunks[1:])
 
 
 @pytest.mark.parametrize("model", ["post", "failing", "contagion", "event-kinds", "file"])

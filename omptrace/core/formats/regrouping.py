@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows
 from omptrace.core.journal import Op
 from omptrace.core.journal.schema import OPTIONAL_COLUMNS, Column
 
-Columns = dict[str, Column]
 
-
-def whole_steps(parts: Iterable[Columns], size: int, most: int) -> Iterator[Columns]:
+def whole_steps(parts: Iterable[Rows], size: int, most: int) -> Iterator[Rows]:
     """Fresh groups of about `size` rows. Only a step of nearly `most` rows is split."""
-    waiting: list[Columns] = []
+    waiting: list[Rows] = []
     count = 0
     for part in parts:
         for start in range(0, len(part["op"]), size):
@@ -21,12 +20,13 @@ def whole_steps(parts: Iterable[Columns], size: int, most: int) -> Iterator[Colu
             count += len(rows["op"])
             if count < size:
                 continue
-            fired = np.flatnonzero(rows["op"] == Op.FIRE.value)
-            cut = int(fired[-1]) if len(fired) else 0
-            if not len(fired) or count == len(rows["op"]) - cut:  # Nothing precedes that step.
+            heads = np.flatnonzero(rows["op"] <= Op.FIRE.value)  # A case begins, or a step.
+            cut = int(heads[-1]) if len(heads) else 0
+            if not len(heads) or count == len(rows["op"]) - cut:  # Nothing precedes that step.
                 if count <= most - size:
                     continue
-                cut = len(rows["op"])
+                unlisted = np.flatnonzero(rows["op"] != Op.ADD.value)  # Keep initial ids together.
+                cut = int(unlisted[-1]) if len(unlisted) else len(rows["op"])
             waiting[-1] = {name: rows[name][:cut] for name in rows}
             yield _joined(waiting)
             waiting = [{name: rows[name][cut:] for name in rows}]
@@ -35,8 +35,8 @@ def whole_steps(parts: Iterable[Columns], size: int, most: int) -> Iterator[Colu
         yield _joined(waiting)
 
 
-def _joined(parts: list[Columns]) -> Columns:
-    def values(part: Columns, name: str) -> Column:
+def _joined(parts: list[Rows]) -> Rows:
+    def values(part: Rows, name: str) -> Column:
         if name in part:
             return part[name]
         dtype, filler = OPTIONAL_COLUMNS[name]

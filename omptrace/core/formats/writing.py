@@ -1,7 +1,9 @@
 """Saves a journal as a trace file, a chunk at a time."""
 
 import gzip
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
@@ -9,15 +11,13 @@ from typing import BinaryIO
 
 from omptrace.core.errors import InputError
 from omptrace.core.files import atomic_path
-from omptrace.core.formats.printing.live import LiveMessages
 from omptrace.core.formats.printing.options import Style, TraceOptions
-from omptrace.core.formats.printing.recorded import RecordedMessages
-from omptrace.core.formats.printing.styles import PRINTERS
 from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import Chunk, Member, RunInfo, ValueType
 
 NATIVE_SUFFIX = ".parquet"
 _TEXT_SUFFIXES = (".csv", ".txt", ".log", ".trace")
+_BATCHES_AHEAD = 2
 _BY_PRECISION: list[str] = [Style.READABLE, Style.CSV, Style.MODGEN]
 
 
@@ -88,18 +88,29 @@ def _writing_text(
     chunks: Iterator[Chunk],
     style: Style,
     options: TraceOptions | None,
-    write: Callable[[bytes], object],
+    write: Callable[[memoryview], object],
 ) -> Generator[None, None, list[str]]:
-    printer, first = PRINTERS[style](options or TraceOptions()), list(islice(chunks, 1))
-    with TextSpool() as texts:
+    from omptrace.core.formats.printing.live import LiveMessages
+    from omptrace.core.formats.printing.printer import Printer
+    from omptrace.core.formats.printing.recorded import RecordedMessages
+
+    first = list(islice(chunks, 1))
+    with TextSpool() as texts, ThreadPoolExecutor(1) as writer:
         source: LiveMessages | RecordedMessages
         if first and first[0].info and first[0].info.origin != "run":
             source = RecordedMessages(texts)
         else:
-            source = LiveMessages(texts, ageing=style is not Style.MODGEN)
-        for messages in source.batches(chain(first, chunks)):
-            write(printer.text(messages).encode(errors="backslashreplace"))
+            source = LiveMessages(texts, events_only=style is Style.MODGEN)
+        printer = Printer(style, options or TraceOptions(), source.names)
+        writing: deque[Future[object]] = deque()
+        for batch in source.batches(chain(first, chunks)):
+            # Joining the pieces, compressing and writing need no interpreter, so they overlap.
+            writing.append(writer.submit(lambda text: write(text()), printer.text(batch)))
+            while len(writing) > _BATCHES_AHEAD:
+                writing.popleft().result()
             yield
+        for written in writing:
+            written.result()
     return printer.warnings() + _losses(source.info, source.names.members, style)
 
 

@@ -5,6 +5,7 @@ from itertools import chain, islice
 import numpy as np
 
 from omptrace.core.journal import NO_ROW, SELF_SCHEDULING_EVENT, Fact, Journal, Op, Row
+from omptrace.core.journal.imported import Imported
 from omptrace.core.replay.calendar import Calendar
 
 _SURE_DECIMALS = 4  # Of the readable style's six. A time that needs more is probably random.
@@ -12,8 +13,9 @@ _SURE_DECIMALS = 4  # Of the readable style's six. A time that needs more is pro
 
 def hides(journal: Journal, what: str) -> bool:
     """Whether "events" or "timers" may be pending without being on the calendar."""
-    unseen = journal.info.details.get("trace", {}).get(f"hides_{what}", False)
-    return bool(unseen) or Fact.CALENDAR not in journal.info.knows
+    trace = Imported.of(journal.info)
+    unseen = trace.hides_events if what == "events" else trace.hides_timers
+    return unseen or Fact.CALENDAR not in journal.info.knows
 
 
 def is_calendar_certain(calendar: Calendar, time: float) -> bool:

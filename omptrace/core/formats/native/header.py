@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from omptrace.core.journal import Member, RunInfo, Site, Status
+from omptrace.core.journal.imported import KEY, Imported
 
 VERSION = 1
 VERSION_KEY = b"omptrace.version"
@@ -42,6 +43,7 @@ def from_metadata(metadata: dict[bytes, bytes]) -> Header:
         raise ValueError("its header fails the checksum")
     try:
         header: Header = _typed(Header, json.loads(text))
+        _typed(Imported, header.run.details.get(KEY, {}))
     except (TypeError, RecursionError, OverflowError) as error:
         raise ValueError("its header is malformed") from error
     return header

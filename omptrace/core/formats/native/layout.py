@@ -1,7 +1,6 @@
-"""The columns of a native file. Arrays cross by their buffers: pyarrow's own way imports pandas."""
+"""The columns of a native file."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -57,31 +56,3 @@ def text_value_rows(members: Sequence[Member], columns: dict[str, Column]) -> Co
     if not is_text.any():
         return np.empty(0, "i8")
     return np.flatnonzero(is_text[columns["member"]] & _HAS_VALUE[columns["op"]])
-
-
-def to_arrow(values: Column, valid: Column | None = None) -> Any:
-    bits = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bits, data])
-
-
-def to_names(indexes: Column, names: Sequence[str], valid: Column | None = None) -> Any:
-    encoded = [name.encode(errors="backslashreplace") for name in names]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype="i4")
-    levels = pa.StringArray.from_buffers(
-        len(names), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
-    )
-    codes = to_arrow(indexes.astype("i4", copy=False), valid)
-    return pa.DictionaryArray.from_arrays(codes, levels, safe=False)
-
-
-def to_numpy(array: Any, dtype: Any) -> Column:
-    """The values of an array whose type is known. Those at nulls are arbitrary."""
-    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
-
-
-def valid_rows(array: Any) -> Column:
-    if not array.null_count:
-        return np.arange(len(array))
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], "u1"), bitorder="little")
-    return np.flatnonzero(bits[array.offset : array.offset + len(array)].view(bool))

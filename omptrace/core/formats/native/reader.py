@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from omptrace.core.errors import InputError
+from omptrace.core.formats import arrow
 from omptrace.core.formats.native import layout
 from omptrace.core.formats.native.checks import check_header, check_rows
 from omptrace.core.formats.native.header import VERSION, VERSION_KEY, Header, from_metadata
@@ -116,18 +117,18 @@ class _Rows:
 
     def take(self, table: Any) -> tuple[dict[str, Column], list[str]]:
         arrays = {name: _whole(table[name]) for name in table.column_names}
-        columns = {name: layout.to_numpy(arrays[name], ROW[name]) for name in layout.NUMBERS}
+        columns = {name: arrow.to_numpy(arrays[name], ROW[name]) for name in layout.NUMBERS}
         names = arrays["op"].dictionary.to_pylist()
         if unknown := set(names) - set(layout.OP_NAMES):
             raise ValueError(f"it has rows of the unknown kind {unknown.pop()!r}")
         ops = np.array([layout.OP_NAMES.index(name) for name in names], "u1")
-        columns["op"] = ops.take(layout.to_numpy(arrays["op"].indices, "i4"))
+        columns["op"] = ops.take(arrow.to_numpy(arrays["op"].indices, "i4"))
         for name, source in layout.OPTIONAL.items():
             if name in arrays:
                 dtype, filler = OPTIONAL_COLUMNS[source]
-                columns[source] = values = layout.to_numpy(arrays[name], dtype)
+                columns[source] = values = arrow.to_numpy(arrays[name], dtype)
                 if arrays[name].null_count:
-                    known = layout.valid_rows(arrays[name])
+                    known = arrow.valid_rows(arrays[name])
                     columns[source] = np.full(len(values), filler, dtype)
                     columns[source][known] = values[known]
         check_rows(columns, self.count, self._members, len(self._header.sites))
@@ -143,9 +144,9 @@ class _Rows:
                 raise ValueError("a text attribute holds a number")
             if name not in arrays or arrays[name].null_count == len(arrays[name]):
                 continue
-            rows, levels = layout.valid_rows(arrays[name]), arrays[name].dictionary.to_pylist()
+            rows, levels = arrow.valid_rows(arrays[name]), arrays[name].dictionary.to_pylist()
             numbers = np.array([self._number(text) for text in levels])
-            numbers = numbers[layout.to_numpy(arrays[name].indices, "i4")[rows]]
+            numbers = numbers[arrow.to_numpy(arrays[name].indices, "i4")[rows]]
             targets = {side: np.isin(rows, value_rows)}
             if name == "text":
                 targets["ref"] = layout.REF_IS_TEXT[columns["op"][rows]]

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from omptrace.core.formats import arrow
+from omptrace.core.formats.columns import Rows
 from omptrace.core.formats.native import layout
 from omptrace.core.formats.native.header import VERSION, VERSION_KEY, Header, to_metadata
-from omptrace.core.formats.regrouping import Columns, whole_steps
+from omptrace.core.formats.regrouping import whole_steps
 from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import NO_ROW, Chunk, Op
 from omptrace.core.journal.schema import NO_MEMBER, OPTIONAL_COLUMNS, ROW, Column
@@ -56,7 +58,7 @@ class _Tables:
         self._texts = texts
         self._case, self._step, self._time = 0, 0, -inf
 
-    def noted(self, chunks: Iterable[Chunk]) -> Iterator[Columns]:
+    def noted(self, chunks: Iterable[Chunk]) -> Iterator[Rows]:
         header = self.header
         for chunk in chunks:
             header.rows += len(chunk)
@@ -66,21 +68,21 @@ class _Tables:
             self._texts.extend(chunk.texts)
             yield chunk.columns
 
-    def table(self, columns: Columns) -> Any:
+    def table(self, columns: Rows) -> Any:
         members, member = [NO_MEMBER, *self.header.members], columns["member"].astype("i8")
         arrays = self._positions(columns)
-        arrays["op"] = layout.to_names(columns["op"], layout.OP_NAMES)
+        arrays["op"] = arrow.to_names(columns["op"], layout.OP_NAMES)
         for field in ("kind", "name"):
             names = [getattr(known, field) for known in members]
             levels = {name: level for level, name in enumerate(dict.fromkeys(names))}
             codes = np.array([levels[name] for name in names], "i4")
-            arrays[field] = layout.to_names(codes.take(member), list(levels))
+            arrays[field] = arrow.to_names(codes.take(member), list(levels))
         arrays |= self._take_texts(columns, layout.text_value_rows(members, columns))
         sources = {name: name for name in layout.NUMBERS} | layout.OPTIONAL
         for name, source in sources.items():
             if source in columns:
                 dtype = ROW[name] if name in layout.NUMBERS else OPTIONAL_COLUMNS[source][0]
-                arrays[name] = layout.to_arrow(columns[source].astype(dtype, copy=False))
+                arrays[name] = arrow.to_arrow(columns[source].astype(dtype, copy=False))
         optional = self.header.optional_columns
         optional += sorted(
             arrays.keys() - {*optional} & {n.name for n in layout.SCHEMA if n.nullable}
@@ -90,7 +92,7 @@ class _Tables:
                 arrays[field.name] = pa.nulls(len(member), field.type)
         return pa.Table.from_arrays([arrays[n] for n in layout.SCHEMA.names], schema=layout.SCHEMA)
 
-    def _positions(self, columns: Columns) -> dict[str, Any]:
+    def _positions(self, columns: Rows) -> dict[str, Any]:
         """The columns that are there only for other programs. Each changes at few rows."""
         op = columns["op"]
         marks = np.flatnonzero(op <= Op.FIRE.value)
@@ -101,9 +103,9 @@ class _Tables:
         self._case, self._step, self._time = cases[-1], steps[-1], times[-1]
         lengths = np.diff(marks, prepend=0, append=len(op))
         named = {"case": cases, "step": steps, "time": times}
-        return {name: layout.to_arrow(values.repeat(lengths)) for name, values in named.items()}
+        return {name: arrow.to_arrow(values.repeat(lengths)) for name, values in named.items()}
 
-    def _take_texts(self, columns: Columns, value_rows: Column) -> dict[str, Any]:
+    def _take_texts(self, columns: Rows, value_rows: Column) -> dict[str, Any]:
         """Move texts into columns of their own, and blank the numbers that stood for them."""
         ref, old, new = columns["ref"], columns["old"], columns["new"]
         ref_rows = np.flatnonzero(layout.REF_IS_TEXT.take(columns["op"]) & (ref >= 0))
@@ -117,6 +119,6 @@ class _Tables:
                 used, levels = np.unique(numbers.astype("i8"), return_inverse=True)
                 codes, valid = np.zeros(len(ref), "i4"), np.zeros(len(ref), bool)
                 codes[rows], valid[rows] = levels, True
-                arrays[name] = layout.to_names(codes, [self._texts[n] for n in used], valid)
+                arrays[name] = arrow.to_names(codes, [self._texts[n] for n in used], valid)
         ref[ref_rows], old[old_rows], new[new_rows] = NO_ROW, nan, nan
         return arrays

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from omptrace.core.errors import InputError
-from omptrace.core.formats.printing.names import BUILT_IN_ATTRIBUTES
+from omptrace.core.formats.printing.names import BUILT_IN
 from omptrace.core.formats.printing.options import Style, TraceOptions
 from omptrace.core.journal import Member
 
@@ -64,7 +64,7 @@ def read_ini(path: Path) -> Ini:
 
 def unknown_names(options: TraceOptions, members: list[Member]) -> list[str]:
     """A warning for each selected name that the run does not have."""
-    names = {member.name for member in members} | {*BUILT_IN_ATTRIBUTES}
+    names = {member.name for member in members} | {*BUILT_IN}
     unknown = {
         "SelectedEntityKinds": options.selected_entity_kinds - {member.kind for member in members},
         "SelectedEvents": options.selected_events - names,

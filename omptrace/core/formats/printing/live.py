@@ -1,336 +1,333 @@
-"""Turns the journal of a run into OpenM++'s messages.
+"""Turns the journal of a run into OpenM++'s messages, some whole steps at a time."""
 
-The journal puts a cause before its effects and leaves ageing out. OpenM++ prints ageing, and
-prints it before the event. So some rows open a scope, whose message waits until its effects
-have been printed. Effects are recorded depth first: a scope ends at the first row whose cause
-lies before it.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from math import inf, isfinite, isnan
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from math import inf, isfinite, nan
 
 import numpy as np
 
-from omptrace.core.formats.printing.messages import Form, Message, new_case, note
-from omptrace.core.formats.printing.names import BUILT_IN_ATTRIBUTES, Names
+from omptrace.core.formats.columns import (
+    Rows,
+    first_from,
+    join,
+    last_before,
+    run_starts,
+    size,
+    take,
+    where,
+)
+from omptrace.core.formats.printing.clocks import Clocks, Stays, pair
+from omptrace.core.formats.printing.messages import Batch, Form, Pile
+from omptrace.core.formats.printing.multilinks import Multilinks
+from omptrace.core.formats.printing.names import BUILT_IN, Names
+from omptrace.core.formats.printing.scopes import (
+    Slot,
+    ageing_rows,
+    descending,
+    entry_rows,
+    place,
+    scope_ends,
+)
+from omptrace.core.formats.regrouping import whole_steps
 from omptrace.core.formats.spool import TextSpool
-from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Flag, Op, Role, RunInfo
+from omptrace.core.journal import Chunk, Flag, Op, RunInfo
+from omptrace.core.journal.schema import ROW, Column
 
-_BATCH = 4096
-_FIELDS = ("op", "flags", "member", "entity", "cause", "ref", "old", "new")
-_CALCULATING = Flag.CALCULATING.value
-_AGE, _SCHEDULE, _TIMER = Op.AGE.value, Op.SCHEDULE.value, Op.TIMER.value
-_MOVED = Flag.MOVED.value
-
-
-@dataclass(slots=True)
-class _Entity:
-    kind: str
-    time: float
-    age: float
-    slots: dict[int, dict[float, int]] = field(default_factory=dict)  # By multilink.
-
-    def contents(self, multilink: int) -> list[int]:
-        return [other for _, other in sorted(self.slots.get(multilink, {}).items())]
-
-
-class _Scope(NamedTuple):
-    row: int
-    calculating: int
-    close: Callable[[], object]
-
-
-class _Entry(NamedTuple):
-    row: int
-    entity: int
-    values: dict[int, float]
+_BATCH = 1 << 15  # Rows, and about as many ageings that no row records.
+_IS_PRINTED = np.isin(
+    np.arange(len(Op)),
+    (
+        Op.CASE, Op.FIRE, Op.SCHEDULE, Op.CHANGE, Op.INITIAL, Op.ADD, Op.REMOVE, Op.ENTER, Op.EXIT,
+        Op.AGE, Op.TIMER, Op.TICK, Op.NOTE, Op.END, Op.OPERATION,
+    ),
+)  # fmt: skip
 
 
 class LiveMessages:
-    def __init__(self, texts: TextSpool, *, ageing: bool = True) -> None:
-        """Without `ageing`, entities that no row ages keep their age, which saves much time."""
-        self.names = Names()
-        self._texts = texts
-        self.info = RunInfo()
-        self._shows_ageing = ageing
-        self._blocks = False
-        self._out: list[Message] = []
-        self._entities: dict[int, _Entity] = {}  # In order of entry.
-        self._scopes: list[_Scope] = []
-        self._now = -inf
-        self._case = (0.0, 0.0)
-        self._entry: _Entry | None = None
-        self._early_timers: list[tuple[int, int, float]] = []
-        self._ageing_row: int | None = None  # The FIRE or END row whose ageing is under way.
-        self._ageing_to = -inf
-        self._unaged: dict[int, _Entity] = {}  # The last goes first.
-        self._event: Message | None = None
-        handlers = {
-            Op.CASE: self._on_case,
-            Op.FIRE: self._on_fire,
-            Op.SCHEDULE: self._on_schedule,
-            Op.CHANGE: self._on_change,
-            Op.INITIAL: self._on_initial,
-            Op.ADD: self._on_add,
-            Op.REMOVE: self._on_remove,
-            Op.ENTER: self._on_enter,
-            Op.EXIT: self._on_exit,
-            Op.AGE: self._on_age,
-            Op.TIMER: self._on_timer,
-            Op.TICK: self._on_tick,
-            Op.NOTE: self._on_note,
-            Op.END: self._on_end,
-            Op.OPERATION: self._on_operation,
-        }
-        self._handlers = {op.value: handler for op, handler in handlers.items()}
+    """What lasts from one batch to the next."""
 
-    def batches(self, chunks: Iterable[Chunk]) -> Iterator[list[Message]]:
-        start, handlers, scopes = 0, self._handlers, self._scopes
+    def __init__(self, texts: TextSpool, *, events_only: bool = False) -> None:
+        """`events_only` saves the time that ages and multilinks take, and leaves them wrong."""
+        self.names, self.info, self.texts = Names(), RunInfo(), texts
+        self.events_only = events_only
+        self.multilinks = Multilinks()
+        self.present: Rows | None = None
+        self.early_timers: Rows | None = None  # Of entities that have not entered yet.
+        self.now, self.case, self.seed = -inf, 0.0, 0.0
+
+    @property
+    def blocks(self) -> bool:
+        return self.info.ordering.startswith("simevents")
+
+    @property
+    def all_age(self) -> bool:
+        return not (self.events_only or self.blocks or self.info.just_in_time)
+
+    def batches(self, chunks: Iterable[Chunk]) -> Iterator[Batch]:
+        for group in whole_steps(self._printed(chunks), _BATCH, 1 << 62):
+            for rows in self._in_parts(group):
+                yield _Steps(self, rows).batch()
+
+    def _printed(self, chunks: Iterable[Chunk]) -> Iterator[Rows]:
+        start = 0
         for chunk in chunks:
-            self._learn(chunk)
-            printed = np.flatnonzero(np.isin(chunk.columns["op"], list(handlers)))
-            for first in range(0, len(printed), _BATCH):
-                rows = printed[first : first + _BATCH]
-                columns = (chunk.columns[name][rows].tolist() for name in _FIELDS)
-                for row, op, flags, member, entity, cause, ref, old, new in zip(
-                    (rows + start).tolist(), *columns, strict=True
-                ):
-                    if scopes or self._entry or self._ageing_row is not None:
-                        self._close_before(op, flags & _CALCULATING, entity, cause)
-                    handlers[op](row, flags, member, entity, ref, old, new)
-                    if len(self._out) > _BATCH:
-                        yield self._out
-                        self._out = []
+            self.info = chunk.info or self.info
+            self.names.extend(chunk.members)
+            self.texts.extend(chunk.texts)
+            index = np.flatnonzero(_IS_PRINTED.take(chunk.columns["op"]))
+            rows = {name: chunk.columns[name][index] for name in ROW.names or ()}
+            yield rows | {"row": index + start}
             start += len(chunk)
-            yield self._out
-            self._out = []
-        self._close_before(_SCHEDULE, 0, 0, -1)
-        yield self._out
 
-    def _learn(self, chunk: Chunk) -> None:
-        self.info = chunk.info or self.info
-        self._blocks = self.info.ordering.startswith("simevents")
-        self.names.extend(chunk.members)
-        self._texts.extend(chunk.texts)
+    def _in_parts(self, rows: Rows) -> Iterator[Rows]:
+        """When every event ages everyone, a few steps can make very many messages."""
+        op, cuts = rows["op"], [0]
+        if self.all_age:
+            fired = where(op, Op.FIRE)
+            arrived, left = (where(op, kind).searchsorted(fired) for kind in (Op.ENTER, Op.EXIT))
+            ageings = np.cumsum((size(self.present) if self.present else 0) + arrived - left)
+            cuts += fired[run_starts(ageings // _BATCH)[1:]].tolist()
+        for start, stop in zip(cuts, [*cuts[1:], len(op)], strict=True):
+            yield take(rows, slice(start, stop))
 
-    # Scopes.
 
-    def _close_before(self, op: int, calculating: int, entity: int, cause: int) -> None:
-        """End whatever the coming row is no part of."""
-        if op == _SCHEDULE:
-            cause = -1  # Its cause may lie in a scope, but times are calculated after the event.
-        entry, scopes = self._entry, self._scopes
-        if entry and not (
-            entity == entry.entity
-            and (op == Op.INITIAL or (op in (Op.ADD, _TIMER) and cause >= entry.row))
-        ):
-            self._print_entry(entry)
-        while scopes and (cause < scopes[-1].row or calculating > scopes[-1].calculating):
-            scopes.pop().close()
-        if self._ageing_row is not None and not scopes:
-            goes_on = op == _AGE and cause == self._ageing_row and entity in self._unaged
-            if calculating or not goes_on:
-                self._end_ageing()
+class _Steps:
+    """Makes one batch. A clock's place is 2 * row before a row, and one more from the row on."""
 
-    def _begin_ageing(self, row: int, time: float, unaged: dict[int, _Entity]) -> None:
-        self._ageing_row, self._ageing_to, self._unaged = row, time, unaged
+    def __init__(self, run: LiveMessages, rows: Rows) -> None:
+        self.run, self.names, self.rows, self.op = run, run.names, rows, rows["op"]
+        self.pile = Pile()
+        self.stays = Stays(run.present, rows)
+        self.stay = self.stays.of_row
 
-    def _age_until(self, stop: int | None) -> None:
-        """Print the ageing that no row records, newest entity first."""
-        unaged, time, anchor = self._unaged, self._ageing_to, self.info.time_anchor
-        now, add, form = self._now, self._out.append, Form.ATTRIBUTE
-        while unaged:
-            number, entity = unaged.popitem()
-            if number == stop:
-                return
-            was, age = entity.time, entity.age
-            if was < time:
-                advance = time - was
-                entity.time = time
-                entity.age = aged = age + (
-                    (advance + anchor) - anchor if advance < anchor else advance
-                )
-                if aged != age:
-                    add((form, now, entity.kind, aged, number, "age", aged, age))
-                add((form, now, entity.kind, aged, number, "time", time, was))
+    def batch(self) -> Batch:
+        self._add_ageing()
+        self._add_rows()
+        self._add_entries()
+        self.run.present = self.clocks.remaining(size(self.rows))
+        self.run.now = float(self.now[-1])
+        return self.pile.batch()
 
-    def _end_ageing(self) -> None:
-        self._age_until(None)
-        self._now, self._ageing_row = self._ageing_to, None
-        if self._event:
-            self._out.append(self._event)
-            self._event = None
+    def _shown(self, *kinds: Op) -> Column:
+        """An entity has rows only while it is present. A block is never absent."""
+        index = where(self.op, *kinds)
+        return index if self.run.blocks else index[self.stay[index] >= 0]
 
-    def _print_entry(self, entry: _Entry) -> None:
-        self._entry = None
-        number, entity = entry.entity, self._entities[entry.entity]
-        for other, member, due in self._early_timers:
-            if other == number:
-                self._say(Form.TIMER, member, number, due)
-        self._early_timers = [early for early in self._early_timers if early[0] != number]
-        head = (entity.time, entity.kind, entity.age, number)
-        self._out.append((Form.ENTER, *head, "", 0.0, None))
-        starts: dict[str, Message] = {}
-        if not self._blocks:
-            values = (entity.age, entity.time, number, self._case[1], self._case[0])
-            for name, value in zip(BUILT_IN_ATTRIBUTES, values, strict=True):
-                starts[name] = (Form.ATTRIBUTE_START, *head, name, value, None)
-            if not self.info.case_based:
-                del starts["case_id"]
-        for member, value in entry.values.items():
-            name, role = self.names.members[member].name, self.names.members[member].role
-            if role is Role.MULTILINK:
-                starts[name] = (Form.MULTILINK_START, *head, name, 0.0, entity.contents(member))
-            elif self.names.shown_at_entry(member):
-                form = Form.LINK_START if role is Role.LINK else Form.ATTRIBUTE_START
-                starts[name] = (form, *head, name, value, None)
-        self._out += (starts[name] for name in sorted(starts))
+    def _about(self, index: Column) -> Rows:
+        """The columns that most messages take from their rows."""
+        rows = self.rows
+        return {name: column[index] for name, column in self.subjects.items()} | {
+            "entity": rows["entity"][index],
+            "name": rows["member"][index],
+            "value": rows["new"][index],
+        }
 
-    # Rows. All take: row, flags, member, entity, ref, old, new.
+    # Clocks.
 
-    def _message(
-        self, form: Form, member: int, number: int, value: float, detail: object = None
-    ) -> Message:
-        known, entity = self.names.members[member], self._entities.get(number)
-        if entity is None:
-            return (form, self._now, known.kind, 0.0, number, known.name, value, detail)
-        age = entity.age
-        if self._blocks and self._now > entity.time:
-            age += self._now - entity.time
-        return (form, self._now, entity.kind, age, number, known.name, value, detail)
+    def _add_ageing(self) -> None:
+        run, rows, stay = self.run, self.rows, self.stay
+        heads = where(self.op, Op.FIRE, Op.END)
+        is_end = self.op[heads] == Op.END.value
+        ends_ageing = not run.info.case_based and isfinite(run.info.end_time)
+        heads = heads[np.where(is_end, ends_ageing, stay[heads] >= 0) & (not run.blocks)]
+        is_end = self.op[heads] == Op.END.value
+        goal = np.where(is_end, run.info.end_time, rows["new"][heads])
+        for_all = is_end | run.all_age
 
-    def _say(
-        self, form: Form, member: int, number: int, value: float, detail: object = None
-    ) -> None:
-        if self._blocks or number in self._entities:
-            self._out.append(self._message(form, member, number, value, detail))
+        aged = where(self.op, Op.AGE)
+        aged = aged[stay[aged] >= 0]
+        ends = scope_ends(rows, aged)
+        head = last_before(heads, aged, heads, -1)
+        leading = (rows["cause"][aged] == rows["row"][head]) & (head >= 0)
+        leading &= rows["flags"][aged] & Flag.CALCULATING.value == 0
+        leading &= last_before(heads, aged, for_all, False) | (stay[aged] == stay[head])
+        at_once, over = ageing_rows(rows, heads, aged[leading], ends[leading])
+        recorded, head = aged[leading][at_once], head[leading][at_once]
 
-    def _on_case(
-        self, _r: int, _f: int, _m: int, _e: int, _t: int, case: float, seed: float
-    ) -> None:
-        self._entities.clear()
-        self._now = 0.0 if self._blocks else -inf
-        self._case = (case, seed if self.info.case_based else 0.0)
-        self._out.append(new_case(self._case[1]))
+        # The others age without a row, newest first and so in among those that have one.
+        who, when = self.stays.present_at(heads[for_all])
+        who, when = np.append(who, stay[heads[~for_all]]), np.append(when, heads[~for_all])
+        number = heads.searchsorted(when)
+        keys, wanted = pair(head, descending(stay[recorded])), pair(when, descending(who))
+        before = np.minimum(first_from(keys, wanted, recorded, size(rows)), over[number])
+        kept = first_from(keys, wanted, keys, -1) != wanted
+        who, when, number, before = who[kept], when[kept], number[kept], before[kept]
+        own_age = np.where((stay[when] == who) & ~is_end[number], rows["old"][when], nan)
 
-    def _on_fire(
-        self, row: int, _f: int, member: int, number: int, _t: int, age: float, time: float
-    ) -> None:
-        self._now = time
-        entity = self._entities.get(number)
-        if self._blocks or entity is None:
-            self._say(Form.EVENT, member, number, time, self.names.occurrences[member])
-            return
-        everyone = self._shows_ageing and not self.info.just_in_time
-        self._begin_ageing(row, time, dict(self._entities) if everyone else {number: entity})
-        name = self.names.members[member].name
-        if name != SELF_SCHEDULING_EVENT:
-            detail = self.names.occurrences[member]
-            self._event = (Form.EVENT, time, entity.kind, age, number, name, time, detail)
+        self._set_now(heads[is_end], over[is_end])
+        changes = {
+            "stay": np.append(who, stay[aged]),
+            "place": np.append(2 * before, 2 * aged + 1),
+            "time": np.append(goal[number], rows["new"][aged]),
+            "age": np.append(own_age, rows["old"][aged]),
+        }
+        self._set_clocks(changes)
+        implied = place(before, Slot.AGEING, descending(who))
+        places = {
+            "age": np.append(implied, place(aged, Slot.ROW)),
+            "time": np.append(implied, place(ends, Slot.SCOPE_END, descending(aged))),
+        }
+        self._add_clock_changes(changes["stay"], np.append(when, aged), places)
+        self.event_rows = np.arange(size(rows))  # Before which each row's EVENT is printed.
+        self.event_rows[heads] = over
 
-    def _on_operation(
-        self, _r: int, _f: int, member: int, number: int, _t: int, _o: float, _n: float
-    ) -> None:
-        self._say(Form.EVENT, member, number, self._now, self.names.occurrences[member])
+    def _set_now(self, run_ends: Column, over: Column) -> None:
+        """Global time moves to the end of a run only when everyone has aged to it."""
+        run, heads = self.run, where(self.op, Op.CASE, Op.FIRE)
+        times = np.where(self.op[heads] == Op.FIRE.value, self.rows["new"][heads], -inf)
+        if run.blocks:
+            times[self.op[heads] == Op.CASE.value] = 0.0
+        lengths = np.diff(heads, prepend=0, append=len(self.op))
+        self.now = np.repeat(np.append(run.now, times), lengths)
+        for start, stop in zip(over, first_from(heads, run_ends, heads, len(self.op)), strict=True):
+            self.now[start:stop] = run.info.end_time
 
-    def _on_schedule(
-        self, _r: int, flags: int, member: int, number: int, _t: int, old: float, new: float
-    ) -> None:
-        if flags & _MOVED:  # OpenM++ prints only what a time function calculates.
-            return
-        name, entity = self.names.members[member].name, self._entities.get(number)
-        detail = (old, self.names.calculations[member])
-        if self._blocks or entity is None:
-            self._say(Form.QUEUED, member, number, new, detail)
-        elif name != SELF_SCHEDULING_EVENT:
-            self._out.append(
-                (Form.QUEUED, entity.time, entity.kind, entity.age, number, name, new, detail)
+    def _set_clocks(self, changes: Rows) -> None:
+        table, stay, now = self.stays.table, self.stay, self.now
+        if self.run.blocks:
+            table["age"][:] = 0.0
+            table["time"] = np.where(np.isfinite(table["time"]), table["time"], now[table["first"]])
+        self.clocks = Clocks(self.stays, changes, self.run.info.time_anchor)
+        self.own_time, age = self.clocks.at(stay, np.arange(1, 2 * len(stay), 2))
+        if self.run.blocks:
+            age = np.where((stay >= 0) & (now > self.own_time), now - self.own_time, 0.0)
+        kind = np.where(stay >= 0, np.append(table["kind"], 0)[stay], self.rows["member"])
+        self.subjects = {"time": now, "kind": kind, "age": age}
+
+    def _add_clock_changes(self, stay: Column, row: Column, places: Rows) -> None:
+        was, clock = self.clocks.changed()
+        for name in ("age", "time"):
+            moved = np.flatnonzero(was[name] != clock[name])
+            self.pile.add(
+                places[name][moved],
+                Form.ATTRIBUTE,
+                time=self.now[row[moved]],
+                kind=self.stays.table["kind"][stay[moved]],
+                age=clock["age"][moved],
+                entity=self.stays.table["entity"][stay[moved]],
+                name=BUILT_IN[name],
+                value=clock[name][moved],
+                detail=was[name][moved],
             )
 
-    def _on_change(
-        self, _r: int, _f: int, member: int, number: int, _t: int, old: float, new: float
-    ) -> None:
-        is_link = self.names.members[member].role is Role.LINK
-        form = Form.LINK if is_link else Form.ATTRIBUTE
-        if self._blocks and isnan(old):  # A block gave a passing entity a new attribute.
-            form = Form.LINK_START if is_link else Form.ATTRIBUTE_START
-        self._say(form, member, number, new, old)
+    # Rows.
 
-    def _on_initial(
-        self, _r: int, _f: int, member: int, _e: int, _t: int, _o: float, value: float
-    ) -> None:
-        if self._entry:
-            self._entry.values[member] = value
+    def _add_rows(self) -> None:
+        run, rows, names, add = self.run, self.rows, self.names, self.pile.add
+        member, old, blocks = rows["member"], rows["old"], run.blocks
 
-    def _on_add(
-        self, _r: int, _f: int, member: int, number: int, _t: int, slot: float, other: float
-    ) -> None:
-        if entity := self._entities.get(number):
-            entity.slots.setdefault(member, {})[slot] = int(other)
-            if not self._entry:
-                self._say(Form.ADD, member, number, other, entity.contents(member))
+        index = self._shown(Op.FIRE, Op.OPERATION)
+        index = index[~names.is_hidden_event[member[index]]]
+        about = self._about(index) | {"value": self.now[index]}
+        if not blocks:
+            about["age"] = np.where(self.op[index] == Op.FIRE.value, old[index], about["age"])
+        add(place(self.event_rows[index], Slot.EVENT), Form.EVENT, **about)
 
-    def _on_remove(
-        self, _r: int, _f: int, member: int, number: int, _t: int, slot: float, other: float
-    ) -> None:
-        if entity := self._entities.get(number):
-            entity.slots.get(member, {}).pop(slot, None)
-            self._say(Form.REMOVE, member, number, other, entity.contents(member))
+        index = self._shown(Op.SCHEDULE)  # OpenM++ prints only what a time function calculates.
+        index = index[rows["flags"][index] & Flag.MOVED.value == 0]
+        index = index[~names.is_hidden_event[member[index]]]
+        about = self._about(index) | ({} if blocks else {"time": self.own_time[index]})
+        add(place(index, Slot.ROW), Form.QUEUED, detail=old[index], **about)
 
-    def _on_enter(
-        self, row: int, _f: int, member: int, number: int, _t: int, age: float, time: float
-    ) -> None:
-        if self._blocks:
-            age, time = 0.0, time if isfinite(time) else self._now
-        self._entities[number] = _Entity(self.names.members[member].kind, time, age)
-        self._entry = _Entry(row, number, {})
+        index = self._shown(Op.CHANGE)
+        form = np.where(names.is_link[member[index]], Form.LINK.value, Form.ATTRIBUTE.value)
+        if blocks:  # A block gave a passing entity a new attribute: the form is its START.
+            form -= np.isnan(old[index])
+        add(place(index, Slot.ROW), form, detail=old[index], **self._about(index))
 
-    def _on_exit(
-        self, _r: int, _f: int, member: int, number: int, _t: int, age: float, _n: float
-    ) -> None:
-        if entity := self._entities.get(number):
-            if not self._blocks and not isnan(age):
-                entity.age = age
-            self._out.append((*self._message(Form.EXIT, member, number, 0.0)[:5], "", 0.0, None))
-            del self._entities[number]
+        index = self._shown(Op.TICK)
+        places = place(scope_ends(rows, index), Slot.SCOPE_END, descending(index))
+        about = self._about(index)
+        add(places, Form.TICK, **about | {"value": self.now[index]})
+        add(places, Form.TIMER, **about)
 
-    def _on_age(
-        self, row: int, flags: int, _m: int, number: int, _t: int, age: float, time: float
-    ) -> None:
-        if self._ageing_row is not None and not self._scopes:
-            self._age_until(number)
-        entity = self._entities.get(number)
-        if entity is None:
-            return
-        head = (Form.ATTRIBUTE, self._now, entity.kind, age, number)
-        if age != entity.age:
-            self._out.append((*head, "age", age, entity.age))
-        later = [(*head, "time", time, entity.time)] if time != entity.time else []
-        entity.age, entity.time = age, time
-        self._scopes.append(_Scope(row, flags & _CALCULATING, lambda: self._out.extend(later)))
+        index = where(self.op, Op.EXIT)
+        index = index[self.stay[index] >= 0]
+        about = self._about(index)
+        if not blocks:
+            about["age"] = np.where(np.isnan(old[index]), about["age"], old[index])
+        add(place(index, Slot.ROW), Form.EXIT, **about)
 
-    def _on_timer(
-        self, _r: int, _f: int, member: int, number: int, _t: int, _o: float, due: float
-    ) -> None:
-        if self._entry or number not in self._entities:
-            self._early_timers.append((number, member, due))
-        else:
-            self._say(Form.TIMER, member, number, due)
+        index = where(self.op, Op.NOTE)
+        notes = [run.texts[ref] + "\n" for ref in rows["ref"][index].tolist()]
+        add(place(index, Slot.ROW), Form.NOTE, detail=self.pile.numbered(notes))
 
-    def _on_tick(
-        self, row: int, _f: int, member: int, number: int, _t: int, _o: float, due: float
-    ) -> None:
-        later = (
-            self._message(Form.TICK, member, number, self._now, self.names.occurrences[member]),
-            self._message(Form.TIMER, member, number, due),
+    # Entries.
+
+    def _add_entries(self) -> None:
+        run, rows = self.run, self.rows
+        cases, entries = where(self.op, Op.CASE), where(self.op, Op.ENTER)
+        ids = np.append(run.case, rows["old"][cases])
+        seeds = np.append(run.seed, rows["new"][cases] if run.info.case_based else 0 * cases)
+        run.case, run.seed = ids[-1], seeds[-1]
+        self.pile.add(place(cases, Slot.ROW), Form.CASE, value=seeds[1:])
+        about = self._about(entries) | {"time": self.own_time[entries]}
+        self.pile.add(place(entries, Slot.ROW), Form.ENTER, **about)
+
+        built_in = {} if run.blocks else {name: about[name] for name in ("age", "time")}
+        if built_in:
+            case = cases.searchsorted(entries)
+            built_in |= {"entity_id": about["entity"], "case_seed": seeds[case]}
+            built_in |= {"case_id": ids[case]} if run.info.case_based else {}
+        starts = [
+            {"entry": entries, "name": np.full(len(entries), BUILT_IN[name]), "value": values}
+            for name, values in built_in.items()
+        ]
+        entry = np.full(size(rows), -1)
+        np.put(entry, *entry_rows(rows))
+        self._add_timers(entry, entries)
+        self._add_initial_values(entry, starts, self._add_multilinks(entry))
+
+    def _add_timers(self, entry: Column, entries: Column) -> None:
+        """Those that are set before an entity has entered are printed just before it does."""
+        index = where(self.op, Op.TIMER)
+        is_early = (entry[index] >= 0) | (self.stay[index] < 0)
+        self.pile.add(
+            place(index[~is_early], Slot.ROW), Form.TIMER, **self._about(index[~is_early])
         )
-        self._scopes.append(_Scope(row, 0, lambda: self._out.extend(later)))
+        index = index[is_early]
+        early = {name: self.rows[name][index] for name in ("entity", "member", "new")}
+        early["from"] = np.where(entry[index] >= 0, entry[index], index)
+        early = join([self.run.early_timers, early]) if self.run.early_timers else early
+        keys = np.sort(pair(self.rows["entity"][entries], entries))
+        found = first_from(keys, pair(early["entity"], early["from"]), keys, -1)
+        enters = found >> 32 == early["entity"]
+        index = found[enters] & 0xFFFFFFFF
+        about = self._about(index) | {
+            "name": early["member"][enters],
+            "value": early["new"][enters],
+        }
+        self.pile.add(place(index, Slot.FIRST_TIMERS), Form.TIMER, **about)
+        early["from"][:] = 0
+        self.run.early_timers = take(early, ~enters)
 
-    def _on_note(self, _r: int, _f: int, _m: int, _e: int, text: int, _o: float, _n: float) -> None:
-        self._out.append(note(self._texts[text]))
+    def _add_multilinks(self, entry: Column) -> Column:
+        """Returns the detail that each row would have as the INITIAL row of a multilink."""
+        op, details = self.op, np.zeros(len(self.op))
+        if self.run.events_only:
+            return details
+        index = where(op, Op.INITIAL, Op.ADD, Op.REMOVE)
+        index = index[self.names.is_multilink[self.rows["member"][index]] & (self.stay[index] >= 0)]
+        listed = (entry[index] >= 0) & (op[index] == Op.ADD.value)
+        details[index] = self.run.multilinks.lists(self.rows, index, listed, self.pile)
+        index = index[~listed & (op[index] != Op.INITIAL.value)]
+        form = np.where(op[index] == Op.ADD.value, Form.ADD.value, Form.REMOVE.value)
+        self.pile.add(place(index, Slot.ROW), form, detail=details[index], **self._about(index))
+        return details
 
-    def _on_end(self, row: int, _f: int, _m: int, _e: int, _t: int, _o: float, _n: float) -> None:
-        if not self._blocks and not self.info.case_based and isfinite(self.info.end_time):
-            self._begin_ageing(row, self.info.end_time, dict(self._entities))
+    def _add_initial_values(self, entry: Column, built_in: list[Rows], details: Column) -> None:
+        rows, names = self.rows, self.names
+        index = where(self.op, Op.INITIAL)
+        index = index[(entry[index] >= 0) & names.shown_at_entry[rows["member"][index]]]
+        own = {"entry": entry[index], "name": rows["member"][index], "value": rows["new"][index]}
+        starts = join([*built_in, own])
+        starts["detail"] = np.append(np.zeros(size(starts) - len(index)), details[index])
+        places = place(starts["entry"], Slot.INITIAL, names.ranks[starts["name"]])
+        # A model's own attribute replaces a built-in one of that name.
+        places, last = np.unique(places[::-1], return_index=True)
+        starts = take(starts, size(starts) - 1 - last)
+        index, name = starts.pop("entry"), starts["name"]
+        forms = [Form.LINK_START.value, Form.MULTILINK_START.value]
+        form = np.select(
+            [names.is_link[name], names.is_multilink[name]], forms, Form.ATTRIBUTE_START
+        )
+        self.pile.add(places, form, **self._about(index) | {"time": self.own_time[index]} | starts)

@@ -1,19 +1,43 @@
 """Turns the journal of a text trace back into that trace's messages, in the file's order."""
 
 from collections.abc import Iterable, Iterator
-from math import inf, isnan
+from math import inf
 
 import numpy as np
 
-from omptrace.core.formats.printing.messages import LIMIT_LINE, Form, Message, new_case, note
+from omptrace.core.formats.columns import Rows, last_before, size, take, where
+from omptrace.core.formats.printing.messages import LIMIT_LINE, Batch, Form, Pile
+from omptrace.core.formats.printing.multilinks import Multilinks
 from omptrace.core.formats.printing.names import Names
-from omptrace.core.formats.regrouping import Columns, whole_steps
+from omptrace.core.formats.regrouping import whole_steps
 from omptrace.core.formats.spool import TextSpool
-from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Flag, Op, Role, RunInfo
+from omptrace.core.journal import Chunk, Flag, Member, Op, Role, RunInfo
+from omptrace.core.journal.imported import Imported
+from omptrace.core.journal.schema import SELF_SCHEDULING_EVENT, Column
 
-_BATCH = 2048
-_FIELDS = ("op", "flags", "member", "entity", "ref", "old", "new", "time", "age", "line")
-_OTHER_FORMS = {"INCREMENT": Form.INCREMENT, "selected++": Form.SELECTED}
+_BATCH = 1 << 15
+_SILENT = len(Form)
+_FORMS = {
+    Op.CASE: Form.CASE,
+    Op.FIRE: Form.EVENT,
+    Op.SCHEDULE: Form.QUEUED,
+    Op.CHANGE: Form.ATTRIBUTE,
+    Op.INITIAL: Form.ATTRIBUTE_START,
+    Op.ADD: Form.ADD,
+    Op.REMOVE: Form.REMOVE,
+    Op.ENTER: Form.ENTER,
+    Op.EXIT: Form.EXIT,
+    Op.TIMER: Form.TIMER,
+    Op.TICK: Form.TICK,
+    Op.NOTE: Form.NOTE,
+    Op.OTHER: Form.OTHER,
+}
+_BY_ROLE = {
+    (Op.CHANGE, Role.LINK): Form.LINK,
+    (Op.INITIAL, Role.LINK): Form.LINK_START,
+    (Op.INITIAL, Role.MULTILINK): Form.MULTILINK_START,
+}
+_BY_WORD = {"INCREMENT": Form.INCREMENT, "selected++": Form.SELECTED}
 _STATEFUL = (Op.CASE, Op.ADD, Op.EXIT)  # Needed even when the reader inferred them.
 
 
@@ -23,100 +47,80 @@ class RecordedMessages:
         self.info = RunInfo()
         self._texts = texts
         self._now = -inf
-        self._slots: dict[int, dict[int, dict[float, int]]] = {}  # By entity and multilink.
-        self._initial_ids: list[int] = []
-        self._initial_line = 0
+        self._multilinks = Multilinks()
+        self._forms: Column = np.empty((0, len(Op)), "u1")  # By member and op.
         self._met_limit = False
 
-    def batches(self, chunks: Iterable[Chunk]) -> Iterator[list[Message]]:
-        out: list[Message] = []
-        for columns in whole_steps(self._learnt(chunks), 1 << 14, 1 << 21):
-            order = _file_order(columns)
-            for first in range(0, len(order), _BATCH):
-                rows = order[first : first + _BATCH]
-                values = (columns[name][rows].tolist() for name in _FIELDS)
-                for row in zip(*values, strict=True):
-                    self._add(out, *row)
-                yield out[:-1]  # The last may still gain ids, or prove to be a cut line.
-                out = out[-1:]
-        source = self.info.details.get("trace")
-        is_cut = isinstance(source, dict) and source.get("truncated") and not self._met_limit
-        if is_cut and out and out[-1][0] is Form.NOTE:
-            out[-1] = note(out[-1][7].removesuffix("\n"), end="")
-        yield out
+    def batches(self, chunks: Iterable[Chunk]) -> Iterator[Batch]:
+        last = None  # Held back, since it may prove to end in a cut line.
+        for rows in whole_steps(self._learnt(chunks), _BATCH, 1 << 21):
+            batch = self._batch(take(rows, _file_order(rows)))
+            if size(batch.messages):
+                yield from [last] if last else []
+                last = batch
+        if last:
+            is_cut = Imported.of(self.info).truncated and not self._met_limit
+            if is_cut and last.messages["form"][-1] == Form.NOTE:
+                line = int(last.messages["detail"][-1])
+                last.texts[line] = last.texts[line].removesuffix("\n")
+            yield last
 
-    def _learnt(self, chunks: Iterable[Chunk]) -> Iterator[Columns]:
+    def _learnt(self, chunks: Iterable[Chunk]) -> Iterator[Rows]:
         for chunk in chunks:
             self.info = chunk.info or self.info
-            self.names.extend(chunk.members)
             self._texts.extend(chunk.texts)
+            self.names.extend(chunk.members)
+            if len(self._forms) != len(self.names.members):
+                forms = [[_form(op, member) for op in Op] for member in self.names.members]
+                self._forms = np.array(forms, "u1")
             unknown = np.full(len(chunk), np.nan)
-            yield {
-                "time": unknown,
-                "age": unknown,
-                "line": np.zeros(len(chunk), "i4"),
-            } | chunk.columns
+            absent = {"time": unknown, "age": unknown, "line": np.zeros(len(chunk), "i4")}
+            yield absent | chunk.columns
 
-    def _add(
-        self, out: list[Message], op: int, flags: int, number: int, entity: int, ref: int,
-        old: float, new: float, time: float, age: float, line: int,
-    ) -> None:  # fmt: skip
-        member, names = self.names.members[number], self.names
-        name, printed = member.name, not flags & Flag.INFERRED.value
-        head = (self._now if isnan(time) else time, member.kind, age, entity)
-        match op:
-            case Op.CHANGE:
-                form = Form.LINK if member.role is Role.LINK else Form.ATTRIBUTE
-                out.append((form, *head, name, new, old))
-            case Op.SCHEDULE:
-                was = inf if isnan(old) else old
-                out.append((Form.QUEUED, *head, name, new, (was, names.calculations[number])))
-            case Op.FIRE:
-                self._now = new
-                if name != SELF_SCHEDULING_EVENT:
-                    out.append((Form.EVENT, *head, name, new, names.occurrences[number]))
-            case Op.TICK:
-                out.append((Form.TICK, *head, name, head[0], names.occurrences[number]))
-                if not isnan(new):
-                    out.append((Form.TIMER, *head, name, new, None))
-            case Op.TIMER:
-                out.append((Form.TIMER, *head, name, new, None))
-            case Op.INITIAL if member.role is Role.MULTILINK:
-                self._initial_line, self._initial_ids = line, []
-                self._slots.setdefault(entity, {})[number] = {}
-                out.append((Form.MULTILINK_START, *head, name, 0.0, self._initial_ids))
-            case Op.INITIAL:
-                form = Form.LINK_START if member.role is Role.LINK else Form.ATTRIBUTE_START
-                out.append((form, *head, name, new, None))
-            case Op.ADD | Op.REMOVE:
-                slots = self._slots.setdefault(entity, {}).setdefault(number, {})
-                slots.pop(old, None)
-                if op == Op.ADD:
-                    slots[old] = int(new)
-                if printed and line == self._initial_line:
-                    self._initial_ids.append(int(new))
-                elif printed:
-                    ids = [other for _, other in sorted(slots.items())]
-                    out.append((Form.ADD if op == Op.ADD else Form.REMOVE, *head, name, new, ids))
-            case Op.ENTER | Op.EXIT:
-                if op == Op.EXIT:
-                    self._slots.pop(entity, None)
-                if printed:
-                    out.append((Form.ENTER if op == Op.ENTER else Form.EXIT, *head, "", 0.0, None))
-            case Op.CASE:
-                self._now = -inf
-                out.append(new_case(new if new > 0 else 0.0))
-            case Op.NOTE:
-                out.append(note(self._texts[ref]))
-                self._met_limit |= out[-1][7] == LIMIT_LINE
-            case Op.OTHER:
-                word, _, rest = name.partition(" ")
-                form = _OTHER_FORMS.get(word, Form.OTHER)
-                name = name if form is Form.OTHER else rest
-                out.append((form, *head, name, new, self._texts[ref]))
+    def _batch(self, rows: Rows) -> Batch:
+        op, old, new, pile = rows["op"], rows["old"], rows["new"], Pile()
+        form, index = self._forms[rows["member"], op], np.arange(len(op))
+        heads = where(op, Op.CASE, Op.FIRE)
+        times = np.where(op[heads] == Op.FIRE.value, new[heads], -inf)
+        now = last_before(heads, index, times, self._now)
+        self._now = np.append(self._now, times)[-1]
+        time = np.where(np.isnan(rows["time"]), now, rows["time"])
+        detail = np.where((op == Op.SCHEDULE.value) & np.isnan(old), inf, old)
+        value = np.where(op == Op.TICK.value, time, new)
+        value[(op == Op.CASE.value) & ~(new > 0)] = 0.0
+
+        starts = where(form, Form.MULTILINK_START)
+        found = where(form, Form.MULTILINK_START, Form.ADD, Form.REMOVE)
+        listed = rows["line"][found] == last_before(starts, found, rows["line"][starts], -1)
+        listed &= op[found] == Op.ADD.value
+        detail[found] = self._multilinks.lists(rows, found, listed, pile)
+        form[found[listed]] = _SILENT
+        form[(rows["flags"] & Flag.INFERRED.value != 0) & (op != Op.CASE.value)] = _SILENT
+
+        for kind, ending in ((Op.OTHER, ""), (Op.NOTE, "\n")):
+            found = where(op, kind)
+            texts = [self._texts[ref] + ending for ref in rows["ref"][found].tolist()]
+            detail[found] = pile.numbered(texts)
+            self._met_limit |= LIMIT_LINE in texts
+
+        columns = {"time": time, "age": rows["age"], "entity": rows["entity"], "detail": detail}
+        columns |= {"kind": rows["member"], "name": rows["member"], "value": value}
+        shown = np.flatnonzero(form != _SILENT)
+        pile.add(shown, form[shown], **take(columns, shown))
+        ticks = np.flatnonzero((op == Op.TICK.value) & ~np.isnan(new))
+        pile.add(ticks, Form.TIMER, **take(columns | {"value": new}, ticks))
+        return pile.batch()
 
 
-def _file_order(columns: Columns) -> np.ndarray:
+def _form(op: Op, member: Member) -> int:
+    if op is Op.FIRE and member.name == SELF_SCHEDULING_EVENT:
+        return _SILENT
+    if op is Op.OTHER:
+        return _BY_WORD.get(member.name.partition(" ")[0], Form.OTHER)
+    return _BY_ROLE.get((op, member.role), _FORMS.get(op, _SILENT))
+
+
+def _file_order(columns: Rows) -> np.ndarray:
     """The rows that count, by case and line. An inferred one stays before the row it precedes."""
     op, line = columns["op"], columns["line"]
     printed = columns["flags"] & Flag.INFERRED.value == 0

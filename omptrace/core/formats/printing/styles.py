@@ -1,11 +1,19 @@
 """The text of a message in each of OpenM++'s three styles."""
 
-from collections.abc import Iterable
-from math import inf, isnan
+from collections.abc import Callable
+from functools import cached_property, partial
+from math import isnan
 
-from omptrace.core.formats.printing.messages import LIMIT_LINE, Form, Message
+import numpy as np
+
+from omptrace.core.formats.columns import Rows, run_starts
+from omptrace.core.formats.printing.messages import Form
+from omptrace.core.formats.printing.names import Names
 from omptrace.core.formats.printing.options import Style, TraceOptions
-from omptrace.core.formats.printing.selection import Selection
+from omptrace.core.formats.printing.typesetting import Pieces
+from omptrace.core.journal.schema import Column, Role
+
+Cell = str | Callable[[float], str]  # The same for every message of a form, or made from a number.
 
 # The Trace column, indented as in the readable style.
 _LABELS = {
@@ -25,159 +33,182 @@ _LABELS = {
     Form.SELECTED: " selected++",
     Form.INCREMENT: "  INCREMENT",
 }
-_ATTRIBUTE, _QUEUED, _NOTE, _CASE = Form.ATTRIBUTE, Form.QUEUED, Form.NOTE, Form.CASE
-
-
-def _label_and_name(form: Form, name: str) -> tuple[str, str]:
-    return name.partition(" ")[::2] if form is Form.OTHER else (_LABELS[form], name)
+_MARKS = (Form.EVENT, Form.TICK, Form.ENTER, Form.EXIT)
+_FORMS = list(Form)
 
 
 def _link(value: float) -> str:
     return f"{value:.0f}" if value > 0 else "nullptr"
 
 
-def _ids(ids: list[int]) -> str:
-    return "{" + ",".join(map(str, ids)) + "}"
+def _value(form: Form) -> Cell:
+    if form in (*_MARKS, Form.MULTILINK_START):
+        return ""
+    if form in (Form.LINK_START, Form.LINK, Form.ADD, Form.REMOVE):
+        return _link
+    if form is Form.OTHER:
+        return lambda value: "" if isnan(value) else f"{value:.13g}"
+    return "%.13g".__mod__
 
 
-def _value_and_remarks(message: Message) -> tuple[str, str]:
-    form, *_, value, detail = message
+def _remarks(form: Form, texts: list[str]) -> Cell:
     match form:
-        case Form.EVENT | Form.TICK | Form.ENTER | Form.EXIT:
-            return "", ""
-        case Form.ATTRIBUTE_START:
-            return f"{value:.13g}", "initial"
+        case Form.ATTRIBUTE_START | Form.LINK_START:
+            return "initial"
         case Form.ATTRIBUTE:
-            return f"{value:.13g}", f"was {detail:.13g}"
+            return "was %.13g".__mod__
         case Form.QUEUED:
-            return f"{value:.13g}", f"was {detail[0]:.6f}"
-        case Form.LINK_START:
-            return _link(value), "initial"
+            return "was %.6f".__mod__
         case Form.LINK:
-            return _link(value), f"was {_link(detail)}"
+            return lambda old: f"was {_link(old)}"
         case Form.MULTILINK_START:
-            return "", f"initial {_ids(detail)}"
+            return lambda ids: f"initial {{{texts[int(ids)]}}}"
         case Form.ADD | Form.REMOVE:
-            return f"{value:.0f}", f"is {_ids(detail)}"
-    return "" if form is Form.OTHER and isnan(value) else f"{value:.13g}", detail or ""
+            return lambda ids: f"is {{{texts[int(ids)]}}}"
+        case Form.INCREMENT | Form.OTHER:
+            return lambda text: texts[int(text)]
+    return ""
+
+
+def _framed(cell: Cell, frame: Callable[[str], str]) -> Cell:
+    return frame(cell) if isinstance(cell, str) else lambda number: frame(cell(number))
 
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if text else ""
 
 
-class Printer:
-    """Selects and numbers lines, and stops at the line limit."""
+class Lines:
+    """The pieces of some messages' lines, a column at a time."""
 
-    header = ""
+    def __init__(
+        self, messages: Rows, texts: list[str], names: Names, options: TraceOptions, pieces: Pieces
+    ) -> None:
+        self.messages, self.texts, self.names = messages, texts, names
+        self.options, self.pieces = options, pieces
 
-    def __init__(self, options: TraceOptions) -> None:
-        self.options = options
-        self.selection = Selection(options)
-        self.limit = inf if options.maximum_lines is None else options.maximum_lines
-        self.line = 0
-        self.seed = 0.0
-        self.cut = False
+    @classmethod
+    def heading(cls, options: TraceOptions) -> str:
+        return ""
 
-    def text(self, messages: Iterable[Message]) -> str:
-        lines, selection = [], self.selection
-        takes_all, hides_unchanged = selection.takes_all, not self.options.show_queued_unchanged
-        for message in selection.following_links(messages):
-            form = message[0]
-            if form is _NOTE:
-                lines.append(message[7])
-            elif form is _CASE:
-                self.seed = message[6]
-            elif self.line >= self.limit:
-                if not self.cut:
-                    self.cut = True
-                    lines.append(LIMIT_LINE)
-            elif takes_all or selection.accepts(message, self.seed):
-                if not self.line and self.header:
-                    lines.append(self.header)
-                    self.limit -= 1
-                self.line += 1  # Also for a line that is hidden for being unchanged.
-                if not (hides_unchanged and form is _QUEUED and message[6] == message[7][0]):
-                    lines.append(self.row(message))
-        return "".join(lines)
-
-    def warnings(self) -> list[str]:
-        if self.cut:
-            lines = self.options.maximum_lines
-            return [f"The trace is cut off by [EventTrace] MaximumLines = {lines}."]
-        return [] if self.line else ["The trace has no rows."]
-
-    def row(self, message: Message) -> str:
+    def columns(self) -> list[Column]:
         raise NotImplementedError
 
+    def _repeating(self, column: str, text: Callable[[float], str]) -> Column:
+        """For a column in which most messages have the value of the one before."""
+        values = self.messages[column]
+        starts = run_starts(values.view(f"i{values.itemsize}"))
+        return self.pieces.each(text, values[starts]).repeat(np.diff(starts, append=len(values)))
 
-class CsvPrinter(Printer):
-    header = "Line,Time,Entity,Age,Id,Trace,Value,Name,Remarks\n"
-    _subject: tuple[object, ...] = ()  # Most rows share these columns with the row before.
-    _subject_text = ""
+    def _kinds(self, template: str) -> Column:
+        return self._repeating("kind", lambda kind: template % self.names.members[int(kind)].kind)
 
-    def row(self, message: Message) -> str:
-        form, time, kind, age, entity, name, value, detail = message
-        if form is _ATTRIBUTE:
-            rest = f'"attr",{value:.13g},"{name}","was {detail:.13g}"'
-        elif form is _QUEUED:
-            rest = f'"queued",{value:.13g},"{name}","was {detail[0]:.6f}"'
-        else:
-            shown, remarks = _value_and_remarks(message)
-            label, name = _label_and_name(form, name)
-            rest = f'"{label.lstrip()}",{shown},{_quoted(name)},{_quoted(remarks)}'
-        if message[1:5] != self._subject:
-            self._subject = message[1:5]
-            self._subject_text = f'{time:.13g},"{kind}",{age:.13g},{entity}'
-        return f"{self.line},{self._subject_text},{rest}\n"
+    @cached_property
+    def _by_form(self) -> list[tuple[Form, Column]]:
+        form = self.messages["form"]
+        return [
+            (_FORMS[n], np.flatnonzero(form == n)) for n in np.bincount(form).nonzero()[0].tolist()
+        ]
+
+    def _cells(self, column: str, cell_of: Callable[[Form], Cell]) -> Column:
+        values = self.messages[column]
+        found = np.empty(len(values), "i4")
+        for form, index in self._by_form:
+            cell = cell_of(form)
+            found[index] = (
+                self.pieces.of([cell])
+                if isinstance(cell, str)
+                else self.pieces.each(cell, values[index])
+            )
+        return found
+
+    def _words(self, text: Callable[[Form, str, str], str]) -> Column:
+        """A piece made from each message's form, Trace and Name."""
+
+        def words(form: Form, number: float) -> str:
+            member = self.names.members[int(number)]
+            name = "" if form in (Form.ENTER, Form.EXIT) else member.name
+            if form is Form.OTHER or member.role is Role.OTHER:
+                word, _, name = name.partition(" ")
+                return text(form, _LABELS.get(form, word), name)
+            return text(form, _LABELS[form], name)
+
+        return self._cells("name", lambda form: partial(words, form))
 
 
-class ReadablePrinter(Printer):
-    def __init__(self, options: TraceOptions) -> None:
-        super().__init__(options)
-        self.header = (
+class CsvLines(Lines):
+    @classmethod
+    def heading(cls, options: TraceOptions) -> str:
+        return "Line,Time,Entity,Age,Id,Trace,Value,Name,Remarks\n"
+
+    def columns(self) -> list[Column]:
+        def remarks(form: Form) -> Cell:
+            return _framed(_remarks(form, self.texts), lambda text: _quoted(text) + "\n")
+
+        return [
+            self.pieces.counting(self.messages["line"]),
+            self._repeating("time", ",%.13g".__mod__),
+            self._kinds(',"%s"'),
+            self._repeating("age", ",%.13g".__mod__),
+            self._repeating("entity", ",%d".__mod__),
+            self._words(lambda _form, label, _name: f',"{label.lstrip()}",'),
+            self._cells("value", _value),
+            self._words(lambda _form, _label, name: f",{_quoted(name)},"),
+            self._cells("detail", remarks),
+        ]
+
+
+class ReadableLines(Lines):
+    @classmethod
+    def heading(cls, options: TraceOptions) -> str:
+        return (
             f"{'Time':>13} {'Entity':>8} {'Age':>10} {'Id':>8} {'Trace':11} {'Value':>13} "
             f"{'Name'.ljust(options.name_column_width)}     Remarks\n"
         )
 
-    def row(self, message: Message) -> str:
-        form, time, kind, age, entity, name, value, _ = message
-        shown, remarks = _value_and_remarks(message)
-        label, name = _label_and_name(form, name)
-        name = name.ljust(self.options.name_column_width)
-        if form in (Form.QUEUED, Form.TIMER):
-            rest = f"{value:13.6f}     {name}" + (remarks and f" {remarks}")
-        elif form in (Form.EVENT, Form.TICK, Form.ENTER, Form.EXIT):
-            rest = f"{'':13} {name}"
-        else:
-            shown = f"{value:.6g}" if form is Form.INCREMENT else shown
-            rest = f"{shown:>13}   {name}" + (remarks and f"   {remarks}")
-        return f"{time:13.6f} {kind:>8.8} {age:10.6f} {entity:8d} {label:11} {rest}\n"
-
-
-class ModgenPrinter(Printer):
-    """It has only occurrences and calculations, and heeds no option but the line limit."""
-
-    def __init__(self, options: TraceOptions) -> None:
-        super().__init__(
-            TraceOptions(
-                show_queued_self_scheduling_events=False,
-                show_enter_simulation=False,
-                show_exit_simulation=False,
-                show_attributes=False,
-                show_table_increments=False,
-                maximum_lines=options.maximum_lines,
+    def columns(self) -> list[Column]:
+        def value(form: Form) -> Cell:
+            if form in (Form.QUEUED, Form.TIMER):
+                return "%13.6f".__mod__
+            return (
+                "%13.6g".__mod__
+                if form is Form.INCREMENT
+                else _framed(_value(form), "%13s".__mod__)
             )
-        )
-        self.selection.hide(Form.SELECTED, Form.OTHER)
 
-    def row(self, message: Message) -> str:
-        form, _, kind, _, entity, _, time, detail = message
-        what = detail[1] if form is _QUEUED else detail
-        return (
-            f"{kind} - actor_id={entity} - case_seed={self.seed:.0f} -  : "
-            f"event={what} - time={time:.15f}\n"
-        )
+        def name(form: Form, _label: str, name: str) -> str:
+            gap = 5 if form in (Form.QUEUED, Form.TIMER) else 1 if form in _MARKS else 3
+            return " " * gap + name.ljust(self.options.name_column_width)
+
+        def remarks(form: Form) -> Cell:
+            gap = " " if form is Form.QUEUED else "   "
+            return _framed(_remarks(form, self.texts), lambda text: (text and gap + text) + "\n")
+
+        return [
+            self._repeating("time", "%13.6f".__mod__),
+            self._kinds(" %8.8s"),
+            self._repeating("age", " %10.6f".__mod__),
+            self._repeating("entity", " %8d".__mod__),
+            self._words(lambda _form, label, _name: f" {label:11} "),
+            self._cells("value", value),
+            self._words(name),
+            self._cells("detail", remarks),
+        ]
 
 
-PRINTERS = {Style.CSV: CsvPrinter, Style.READABLE: ReadablePrinter, Style.MODGEN: ModgenPrinter}
+class ModgenLines(Lines):
+    def columns(self) -> list[Column]:
+        def what(form: Form) -> Cell:
+            name = self.names.calculation if form is Form.QUEUED else self.names.occurrence
+            return lambda number: name(int(number))
+
+        return [
+            self._kinds("%s"),
+            self._repeating("entity", " - actor_id=%d".__mod__),
+            self._repeating("seed", " - case_seed=%.0f -  : event=".__mod__),
+            self._cells("name", what),
+            self._repeating("value", " - time=%.15f\n".__mod__),
+        ]
+
+
+LINES = {Style.CSV: CsvLines, Style.READABLE: ReadableLines, Style.MODGEN: ModgenLines}

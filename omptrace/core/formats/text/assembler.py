@@ -4,6 +4,16 @@ from math import inf, nan
 
 import numpy as np
 
+from omptrace.core.formats.columns import (
+    Rows,
+    first_from,
+    join,
+    last_before,
+    run_starts,
+    size,
+    take,
+    where,
+)
 from omptrace.core.formats.text.cases import Births, Cases, case_ends
 from omptrace.core.formats.text.causes import Causes
 from omptrace.core.formats.text.draft import Draft, Slot, place
@@ -11,18 +21,7 @@ from omptrace.core.formats.text.entries import Endings, entries
 from omptrace.core.formats.text.names import Names, Trait
 from omptrace.core.formats.text.pending import Pending
 from omptrace.core.formats.text.report import Tally
-from omptrace.core.formats.text.rows import (
-    Passing,
-    Rows,
-    first_from,
-    join,
-    last_before,
-    make,
-    run_starts,
-    size,
-    take,
-    where,
-)
+from omptrace.core.formats.text.rows import Passing, make
 from omptrace.core.formats.text.steps import BARRIERS, Events, absorb_next_times, find_events
 from omptrace.core.journal import NO_ROW, Flag, Op
 from omptrace.core.journal.schema import Column

@@ -5,8 +5,8 @@ from math import inf, nan
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, first_from, last_before, run_starts, where
 from omptrace.core.formats.text.names import Names, Trait
-from omptrace.core.formats.text.rows import Rows, first_from, last_before, run_starts, where
 from omptrace.core.journal import NO_ENTITY, Op
 from omptrace.core.journal.schema import Column
 

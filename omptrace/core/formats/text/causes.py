@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, first_from, take, where
 from omptrace.core.formats.text.draft import Draft
 from omptrace.core.formats.text.entries import (
     Endings,
@@ -12,7 +13,6 @@ from omptrace.core.formats.text.entries import (
     survivors,
 )
 from omptrace.core.formats.text.names import Names
-from omptrace.core.formats.text.rows import Rows, first_from, take, where
 from omptrace.core.journal import NO_ENTITY, Flag, Op, Role
 from omptrace.core.journal.schema import Column
 

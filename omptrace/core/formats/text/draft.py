@@ -5,7 +5,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omptrace.core.formats.text.rows import Passing, Rows, join, make, size, where
+from omptrace.core.formats.columns import Rows, join, size, where
+from omptrace.core.formats.text.rows import Passing, make
 from omptrace.core.journal import NO_ROW, Op
 from omptrace.core.journal.schema import Column
 

@@ -5,8 +5,8 @@ from math import nan
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, join, last_before, size, take
 from omptrace.core.formats.text.draft import NOWHERE, PLACES_PER_ROW, Draft
-from omptrace.core.formats.text.rows import Rows, join, last_before, size, take
 from omptrace.core.journal import NO_ROW
 from omptrace.core.journal.schema import Column
 

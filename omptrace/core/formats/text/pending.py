@@ -4,6 +4,7 @@ from math import inf
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, join, run_starts, size, take, where
 from omptrace.core.formats.text.draft import NOWHERE, Draft, Slot, place
 from omptrace.core.formats.text.entries import (
     Endings,
@@ -17,14 +18,6 @@ from omptrace.core.formats.text.entries import (
 )
 from omptrace.core.formats.text.names import Names, Trait
 from omptrace.core.formats.text.report import Tally
-from omptrace.core.formats.text.rows import (
-    Rows,
-    join,
-    run_starts,
-    size,
-    take,
-    where,
-)
 from omptrace.core.journal import NO_ROW, Flag, Op
 
 _WAS_PRECISION = 5.1e-7  # "was" has six decimals, as queued times do in the readable style.

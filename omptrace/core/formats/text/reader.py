@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from omptrace.core.errors import InputError
+from omptrace.core.formats.columns import Rows
 from omptrace.core.formats.text.assembler import Assembler
 from omptrace.core.formats.text.fields import Split, split_block
 from omptrace.core.formats.text.layout import COLUMNS, Layout, detect
 from omptrace.core.formats.text.names import Names
 from omptrace.core.formats.text.report import Tally, run_info
-from omptrace.core.formats.text.rows import Rows, make
+from omptrace.core.formats.text.rows import make
 from omptrace.core.formats.text.source import Block, read_blocks
 from omptrace.core.formats.text.threads import Threads
 from omptrace.core.formats.text.translate import Translator

@@ -1,15 +1,17 @@
 """What a trace turned out to hold, what it lacks, and the options that would supply that."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, where
 from omptrace.core.formats.text.names import Names, Trait
-from omptrace.core.formats.text.rows import Passing, Rows, where
+from omptrace.core.formats.text.rows import Passing
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Fact, Op, Role, RunInfo
+from omptrace.core.journal.imported import KEY, Imported
 from omptrace.core.journal.schema import Column
 
 PRECISION = {"csv": "13 digits", "readable": "6 decimals", "modgen": "15 decimals"}
@@ -105,6 +107,18 @@ def run_info(path: Path, tally: Tally, names: Names, skips_ids: bool, whole: boo
     hidden_timers = (has_timers and not tally.shows(Op.TIMER)) or (
         not has_timers and not tally.shows(Op.CHANGE) and tally.style != "modgen"
     )
+    imported = Imported(
+        lines=tally.lines,
+        truncated=tally.truncated,
+        threads=tally.threads,
+        free_text=tally.free_text,
+        precision=PRECISION[tally.style],
+        hides_events=bool(filtered or late or tally.unforeseen or tally.stray_changes),
+        hides_timers=hidden_timers,
+        lacks=[lack.sentence for lack in lacks],
+        remarks=_remarks(tally, names, knows[Fact.PRIORITIES]),
+        ini=_ini(options),
+    )
     return RunInfo(
         title=path.name,
         source=str(path),
@@ -114,21 +128,7 @@ def run_info(path: Path, tally: Tally, names: Names, skips_ids: bool, whole: boo
         just_in_time=not tally.all_age,
         source_files=tuple(sorted({m.site.file for m in names.members if m.site})),
         notes=tuple(lack.sentence for lack in grave),
-        details={
-            "trace": {
-                "lines": tally.lines,
-                "truncated": tally.truncated,
-                "threads": tally.threads,
-                "free_text": tally.free_text,
-                "precision": PRECISION[tally.style],
-                # What may be pending without being on the calendar.
-                "hides_events": bool(filtered or late or tally.unforeseen or tally.stray_changes),
-                "hides_timers": hidden_timers,
-                "lacks": [lack.sentence for lack in lacks],
-                "remarks": _remarks(tally, names, knows[Fact.PRIORITIES]),
-                "ini": _ini(options),
-            }
-        },
+        details={KEY: asdict(imported)},
     )
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from omptrace.core.formats.columns import Rows, last_before, run_starts, where
 from omptrace.core.formats.text.names import Names, Trait
-from omptrace.core.formats.text.rows import Passing, Rows, last_before, run_starts, where
+from omptrace.core.formats.text.rows import Passing
 from omptrace.core.journal import Op
 from omptrace.core.journal.schema import Column
 

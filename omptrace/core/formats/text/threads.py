@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from omptrace.core.formats.text.rows import Rows, join, last_before, size, take, where
+from omptrace.core.formats.columns import Rows, join, last_before, size, take, where
 from omptrace.core.journal import NO_ENTITY, Op
 from omptrace.core.journal.schema import Column
 

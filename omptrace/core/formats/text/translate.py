@@ -6,12 +6,13 @@ from math import nan
 import numpy as np
 
 from omptrace.core.errors import InputError
+from omptrace.core.formats.columns import Rows, join, last_before, take, where
 from omptrace.core.formats.text.fields import FREE_TEXT, Shape, Split
 from omptrace.core.formats.text.functions import TimeFunctions
 from omptrace.core.formats.text.layout import LINE_LIMIT_MESSAGE, TICK_PREFIX
 from omptrace.core.formats.text.names import Names
 from omptrace.core.formats.text.report import Tally
-from omptrace.core.formats.text.rows import Passing, Rows, join, last_before, make, take, where
+from omptrace.core.formats.text.rows import Passing, make
 from omptrace.core.journal import NO_ENTITY, NO_ROW, Flag, Op, Role
 
 _CHECKSUM = re.compile(r"Case seed : (\d+)\s")

@@ -1,0 +1,69 @@
+"""Selects and numbers a trace's lines, and stops at the line limit."""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from omptrace.core.formats.columns import take, where
+from omptrace.core.formats.printing.messages import LIMIT_LINE, Batch, Form
+from omptrace.core.formats.printing.names import Names
+from omptrace.core.formats.printing.options import Style, TraceOptions
+from omptrace.core.formats.printing.selection import Selection
+from omptrace.core.formats.printing.styles import LINES
+from omptrace.core.formats.printing.typesetting import NOTHING, Pieces
+
+
+class Printer:
+    def __init__(self, style: Style, options: TraceOptions, names: Names) -> None:
+        if style is Style.MODGEN:  # It heeds no option but the line limit.
+            options = TraceOptions(maximum_lines=options.maximum_lines)
+        self._options, self._names, self._lines = options, names, LINES[style]
+        self._selection = Selection(options, names)
+        if style is Style.MODGEN:
+            self._selection.hide(*set(Form) - {Form.EVENT, Form.TICK, Form.QUEUED})
+        self._heading = self._lines.heading(options)
+        self._line, self._seed, self._cut = 0, 0.0, False
+
+    def text(self, batch: Batch) -> Callable[[], memoryview]:
+        """What gives the next lines. It may be called on another thread."""
+        cases = where(batch.messages["form"], Form.CASE)
+        seeds = np.append(self._seed, batch.messages["value"][cases])
+        self._seed = seeds[-1]
+        lengths = np.diff(cases, prepend=0, append=len(batch.messages["form"]))
+        messages, passes = self._selection.select(batch, seeds.repeat(lengths))
+        form, options = messages["form"], self._options
+        is_row = form < Form.NOTE.value
+        passes &= is_row
+
+        line = np.cumsum(passes) + self._line  # Also for a line hidden for being unchanged.
+        before = line - passes
+        limit = inf if options.maximum_lines is None else options.maximum_lines
+        over = is_row & (before + (bool(self._heading) & (before > 0)) >= limit)
+        passes &= ~over
+        notes = where(form, Form.NOTE)
+        texts = [batch.texts[int(number)] for number in messages["detail"][notes].tolist()]
+        if not self._line and passes.any():
+            notes, texts = np.append(notes, passes.argmax()), [*texts, self._heading]
+        if not self._cut and over.any():
+            notes, texts, self._cut = np.append(notes, over.argmax()), [*texts, LIMIT_LINE], True
+        self._line += int(np.count_nonzero(passes))
+        if not options.show_queued_unchanged:
+            passes &= (form != Form.QUEUED.value) | (messages["value"] != messages["detail"])
+
+        pieces, shown = Pieces(), np.flatnonzero(passes)
+        rows = take(messages | {"line": line}, shown)
+        columns = self._lines(rows, batch.texts, self._names, options, pieces).columns()
+        lines = np.stack(columns, axis=1).ravel() if len(shown) else np.full(1, NOTHING, "i4")
+        if len(notes):
+            order = notes.argsort(kind="stable")
+            places = shown.searchsorted(notes[order]) * len(columns)
+            lines = np.insert(lines, places, pieces.of(texts)[order])
+        return partial(pieces.joined, lines)
+
+    def warnings(self) -> list[str]:
+        if self._cut:
+            lines = self._options.maximum_lines
+            return [f"The trace is cut off by [EventTrace] MaximumLines = {lines}."]
+        return [] if self._line else ["The trace has no rows."]
