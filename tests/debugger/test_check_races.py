@@ -168,6 +168,12 @@ HARMLESS = {
     "a seeded generator of its own": model(
         once("A", "self.y = OWN.random()"), LOOSE, top="import random\nOWN = random.Random(4)"
     ),
+    "only one order ages a neighbour": model(
+        once("A", "self.x or self.hub") + once("B", "self.x = 1"),
+        ONE,
+        hub="    lived = duration()",
+        options=", just_in_time=True",
+    ),
     "a chain is no tie": model(
         once("Z", "self.x = 1") + once("A", "self.x = 2", "self.wait(0) if self.Z_done else NEVER"),
         ONE,

@@ -77,6 +77,11 @@ def test_a_run_with_more_cases_differs_unless_only_shared_rows_count(tmp_path):
     assert not diff("hazards", modgen).same
 
 
+def test_a_trace_of_events_alone_is_not_taken_to_hide_entities(tmp_path):
+    run = omptrace.run("hazards", {"SimulationCases": 2})
+    assert not diff("hazards", saved(run, tmp_path / "t.csv", options=FILTERS["only events"])).same
+
+
 def test_a_trace_cut_anywhere_matches_as_far_as_it_goes(tmp_path):
     run = omptrace.run("contagion")
     whole = saved(run, tmp_path / "whole.csv").read_bytes()

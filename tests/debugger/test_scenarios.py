@@ -73,7 +73,7 @@ def test_3_so_does_an_event_that_only_one_model_has(model_file):
     without = model_file(source, "without.py")
     first = diff(without, model_file(models.TOGGLE.replace("P.Toggle", "True"))).first
     assert first.kind == "draw" and "stream 7" in first.sentence and "ward" in first.sentence
-    assert "Visit" in first.details[-1]
+    assert first.details[-1].startswith("Apart from that: Only B has “visited")
 
 
 def test_4_three_run_at_the_end_time_and_one_is_left(model_file):

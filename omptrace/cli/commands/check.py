@@ -8,7 +8,15 @@ from typing import Annotated
 
 import typer
 
-from omptrace.cli.arguments import Json, Scenario, Settings, TargetArgument, Ties, run_options
+from omptrace.cli.arguments import (
+    Json,
+    Scenario,
+    Settings,
+    SubValue,
+    TargetArgument,
+    Ties,
+    run_options,
+)
 from omptrace.debugger.checks import Finding, Limits, Report, run_checks
 
 _LIMITS = Limits()
@@ -19,6 +27,7 @@ def command(
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
     steps: Annotated[int, typer.Option(min=1, help="Check at most so many.")] = _LIMITS.steps,
     seconds: Annotated[
         float, typer.Option(min=1, help="Stop after about so long, and say what is left.")
@@ -29,7 +38,7 @@ def command(
     report, showing = Report(), sys.stderr.isatty()
     try:
         for news in run_checks(
-            target, run_options(settings, scenario, ties), Limits(steps, seconds)
+            target, run_options(settings, scenario, ties, sub_value), Limits(steps, seconds)
         ):
             if isinstance(news, Report):
                 report = news
@@ -46,6 +55,7 @@ def command(
         same_run = [target, *(part for each in settings or () for part in ("--set", each))]
         same_run += ["--scenario", str(scenario)] * bool(scenario)
         same_run += ["--ties", ties] * (ties != "openmpp")
+        same_run += ["--sub-value", sub_value] * (sub_value != "0/1")
         for finding in report.findings:
             print(*_lines(finding, same_run), sep="\n", end="\n\n")
         if report.error:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from omptrace.cli.arguments import Json, Scenario, Ties, model_prints_aside, run_options
+from omptrace.cli.arguments import Json, Scenario, SubValue, Ties, model_prints_aside, run_options
 from omptrace.cli.comparison import Entities, Steps, show
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
@@ -28,6 +28,7 @@ def command(
     set_b: Annotated[Texts, typer.Option(metavar=_PAIR, help="Set one in B only.")] = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
     ties_b: Annotated[
         str | None, typer.Option(metavar="POLICY[:SEED]", help="Another tie policy for B only.")
     ] = None,
@@ -41,7 +42,7 @@ def command(
 ) -> None:
     """Show the first divergence of two runs or traces, and the entities that differ."""
     targets, own = (a, b), (set_a or [], set_b or [])
-    options = [run_options([*(settings or ()), *each], scenario, ties) for each in own]
+    options = [run_options([*(settings or ()), *each], scenario, ties, sub_value) for each in own]
     if ties_b:
         options[1] = with_ties(options[1], ties_b)
     models = [is_model(target) for target in targets]

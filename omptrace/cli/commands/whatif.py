@@ -10,6 +10,7 @@ from omptrace.cli.arguments import (
     ModelArgument,
     Scenario,
     Settings,
+    SubValue,
     Ties,
     model_prints_aside,
     run_options,
@@ -45,12 +46,13 @@ def command(
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
     entities: Entities = 3,
     steps: Steps = MOST_STEPS,
     as_json: Json = False,
 ) -> None:
     """Change something between two events, and show how the run then differs."""
-    options = run_options(settings, scenario, ties)
+    options = run_options(settings, scenario, ties, sub_value)
     with model_prints_aside():
         fork = what_if(
             model,

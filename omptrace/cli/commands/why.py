@@ -10,6 +10,7 @@ from omptrace.cli.arguments import (
     Json,
     Scenario,
     Settings,
+    SubValue,
     TargetArgument,
     Ties,
     model_prints_aside,
@@ -48,6 +49,7 @@ def command(
     settings: Settings = None,
     scenario: Scenario = None,
     ties: Ties = "openmpp",
+    sub_value: SubValue = "0/1",
     as_json: Json = False,
 ) -> None:
     """Walk back from a value or a time to its causes, or forward to its consequences."""
@@ -57,7 +59,7 @@ def command(
         raise InputError("--time goes with --not. To pick a moment for the others, use --step.")
     if attach and is_model(target):
         raise InputError(f"--attach is for trace files, and {target} is a model.")
-    options = replace(run_options(settings, scenario, ties), watch_reads=True)
+    options = replace(run_options(settings, scenario, ties, sub_value), watch_reads=True)
     steps = MOST_STEPS if step is None else step + (100_000 if forward else 1)
     with model_prints_aside():
         if attach:

@@ -10,7 +10,7 @@ from math import inf
 import numpy as np
 import polars as pl
 
-from omptrace.core.journal import Op, Role, Status
+from omptrace.core.journal import NO_ROW, Op, Role, Status
 from omptrace.core.journal.schema import Column
 from omptrace.debugger.compare.facts import (
     EVENTS,
@@ -48,7 +48,7 @@ def narrow(a: Side, b: Side, names: list[str], shared_only: bool) -> list[str]:
             side.facts = side.facts.filter(~(_CALCULATED & equal(a, b, value, pl.col("old"))))
     for side, other in ((a, b), (b, a)):
         facts = shown[side.letter]
-        filtered = shared_only or _is_filtered(side, facts)
+        filtered = shared_only or _is_filtered(side, facts, shown[other.letter])
         if side.is_file:
             notes += _drop_sorts(side, facts, other)
         if side.is_file or other.is_file or shared_only:
@@ -66,14 +66,26 @@ def _shows_unchanged(side: Side) -> bool:
     return side.style == "modgen" or inf in same["value"] or len(same) * 100 > len(calculations)
 
 
-def _is_filtered(side: Side, facts: pl.DataFrame) -> bool:
+def _is_filtered(side: Side, facts: pl.DataFrame, others: pl.DataFrame) -> bool:
+    """Whether a file shows signs of hiding entities or events."""
     if not side.is_file or side.style == "modgen":
         return False
-    journal = side.journal
+    journal, ids = side.journal, facts["entity"].unique().to_numpy()
     is_link = np.array([m.role in (Role.LINK, Role.MULTILINK) for m in journal.members])
     linked = journal["new"][is_link[journal["member"]]]
-    strangers = np.setdiff1d(linked[linked > 0], facts["entity"].unique().to_numpy())
-    return bool(side.trace.get("hides_events")) or bool(len(strangers))
+    earlier = others["entity"].unique().to_numpy()
+    unseen = np.setdiff1d(np.append(linked[linked > 0], earlier[earlier < ids.max()]), ids)
+    entered = facts.filter(op == Op.ENTER.value)["entity"].n_unique()
+    changes, fired = (
+        facts.filter(op == each.value)["row"].to_numpy() for each in (Op.CHANGE, Op.FIRE)
+    )
+    return bool(
+        len(unseen)
+        or 0 < entered < len(ids)
+        or not (entered or Op.EXIT.value in facts["op"])
+        or NO_ROW in journal["cause"][changes]
+        or (Op.SCHEDULE.value in facts["op"] and NO_ROW in journal["ref"][fired])
+    )
 
 
 def _drop_sorts(side: Side, facts: pl.DataFrame, other: Side) -> Iterator[str]:

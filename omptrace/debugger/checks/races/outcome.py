@@ -71,7 +71,9 @@ class Stretch:
             member = members[number]
             name, other = member.name, 0
             if op in (_CHANGE, _INITIAL):
-                if member.hidden or name in _BOOKKEEPING or member.role is Role.MULTILINK:
+                # Under just-in-time ageing, merely looking at an entity moves its clocks.
+                derived = member.hidden or member.time_like or name in _BOOKKEEPING
+                if derived or member.role is Role.MULTILINK:
                     continue
                 if member.type is ValueType.TEXT:
                     old, new = None if isnan(old) else texts[int(old)], texts[int(new)]
