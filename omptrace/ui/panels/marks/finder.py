@@ -75,7 +75,10 @@ class FinderPanel(Panel):
         return self._timer.isActive()
 
     def refresh(self) -> None:
-        self.button.setEnabled(self.searching or bool(self.controller.target))
+        concealed = self.controller.concealed  # Matches would tell what is to come.
+        self.button.setEnabled(self.searching or (bool(self.controller.target) and not concealed))
+        self.list.setVisible(not concealed)
+        self.progress.setVisible(not concealed)
 
     def cancel(self) -> None:
         if self.search:

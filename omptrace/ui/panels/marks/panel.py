@@ -38,13 +38,10 @@ class MarksPanel(ScanningPanel):
             "event NAME · change NAME · tie · time 3 · a condition · or a bookmark's note",
         )
         self.mistake = MistakeLabel()
-        self.from_hit = QSpinBox(prefix="Stop from hit ", minimum=1, maximum=2**31 - 1)
+        self.from_hit = QSpinBox(prefix="Stop from hit ", minimum=1, maximum=9_999_999)
         self.from_hit.setAccessibleName("Stop from hit")
         self.from_hit.setToolTip("For the selected breakpoint: earlier hits are only counted")
         self.from_hit.setKeyboardTracking(False)
-        self.from_hit.setMaximumWidth(
-            self.fontMetrics().horizontalAdvance("Stop from hit 0000000000")
-        )
         self.list = QTreeWidget()
         self.list.setAccessibleName("Breakpoints, watches and bookmarks")
         self.list.setHeaderLabels(["Kind", "What", "Now"])
@@ -68,7 +65,7 @@ class MarksPanel(ScanningPanel):
         self._list_marks()
 
     def _lay_out(self) -> None:
-        controller, top = self.controller, QHBoxLayout()
+        controller, top, side = self.controller, QHBoxLayout(), QVBoxLayout()
         top.addWidget(self.entry, 1)
         for label, tip, run in (
             ("Break", "Stop there when playing or running, forwards or backwards",
@@ -82,13 +79,17 @@ class MarksPanel(ScanningPanel):
             button = self.buttons[label] = QPushButton(label)
             button.setToolTip(tip)
             button.clicked.connect(run)
-            top.addWidget(button)
-        top.addWidget(self.from_hit)
+            (side if label == "Remove" else top).addWidget(button)
+        side.addWidget(self.from_hit)
+        side.addStretch()
+        below = QHBoxLayout()
+        below.addWidget(self.list, 1)
+        below.addLayout(side)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.addLayout(top)
         layout.addWidget(self.mistake)
-        layout.addWidget(self.list)
+        layout.addLayout(below)
 
     def refresh(self) -> None:
         self.list.blockSignals(True)

@@ -90,7 +90,8 @@ class SourceView(QPlainTextEdit):
     def _place_gutter(self) -> None:
         digits = len(str(self.blockCount())) + 3
         width = digits * self.fontMetrics().horizontalAdvance("0") * (not self.document().isEmpty())
-        self.setViewportMargins(width, 0, 0, 0)
+        if self.viewportMargins().left() != width:  # Setting them can resize, and so come here.
+            self.setViewportMargins(width, 0, 0, 0)
         self._gutter.setGeometry(0, 0, width, self.viewport().height())
 
     def _restyle(self) -> None:
