@@ -161,3 +161,12 @@ def test_checking_prints_the_answers_and_finds_pages_that_do_not_fit_the_run(cli
     result = cli("lessons", path, "--check")
     assert (result.status, result.out) == (2, "mine  My lesson\n    Fine: Entity id\n")
     assert re.findall(r"mine\.md:(\d+):", result.err) == ["9", "12", "14", "16"]
+
+
+def test_a_comparison_with_nothing_watched_shows_what_ends_differently(cli, lesson_file):
+    path = lesson_file("## Sooner\n@change LeavingAge=3.5\n## Same\n@change GiftAge=2.5")
+    (answers,) = (
+        each["answers"] for each in json.loads(cli("lessons", path, "--check", "--json").out)
+    )
+    assert "pages of Diary 5: 4 in A, 3 in B." in answers["Sooner"]
+    assert answers["Same"] == "The change makes no difference at all."
