@@ -39,4 +39,8 @@ def cost(command: list[object], folder: Path | None = None, *, memory: bool = Fa
 
 
 def best(command: list[object], folder: Path | None = None, repeats: int = 3) -> float:
-    return min(cost(command, folder).seconds for _ in range(repeats))
+    """The shortest of some runs. A long one is steady enough alone."""
+    times = [cost(command, folder).seconds]
+    while len(times) < repeats and times[0] < 20:
+        times.append(cost(command, folder).seconds)
+    return min(times)
