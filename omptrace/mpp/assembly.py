@@ -59,7 +59,8 @@ def assemble(folder: Path, scenario: Path | None, output_folder: Path | None) ->
 
     namespace = new_namespace() | program.tables
     namespace |= {"variables": namespace, "stream_numbers": program.stream_numbers}
-    timing = translation.called_from([f for kind in kinds for f in kind.time_functions])
+    time_functions = [function for kind in kinds for function in kind.time_functions]
+    timing = translation.called_from(time_functions + program.lambdas)  # Those may be passed on.
     translation.compile_into(namespace, program, timing)
     problems.raise_if_any()
 

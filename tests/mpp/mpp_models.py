@@ -23,7 +23,11 @@ void Simulation_end(case_info &) {{}}
 """
 _HEADER = """#pragma once
 #include <deque>
+#include <functional>
+#include <memory>
+#include <queue>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 #include "omc/microdata_csv.h"

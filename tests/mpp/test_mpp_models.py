@@ -112,10 +112,22 @@ def test_without_bounds_errors_a_range_is_clamped(tmp_path):
     assert logged(tmp_path) == "2000"
 
 
-def test_sort_stops_where_its_order_would_depend_on_the_library(tmp_path):
-    code = """std::vector<int> v(20); std::iota(v.begin(), v.end(), 0);
-    std::sort(v.begin(), v.end(), [](int a, int b) { return a / 2 < b / 2; });"""
-    assert "stable_sort" in logged(hosted(tmp_path, code))
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("std::sort(v.begin(), v.end(), [](int a, int b) { return a <= b; });", "Use < and not <="),
+        ("auto it = v.rbegin(); v.push_back(1); show(*it);", "changed size"),
+        ("int other[2]; show(v.data() - other);", "one container"),
+        ("std::priority_queue<int> q; q.pop();", "empty container"),
+    ],
+)
+def test_misuse_of_a_container_stops_the_run(code, message, tmp_path):
+    assert message in logged(hosted(tmp_path, f"std::vector<int> v(20); {code}"))
+
+
+def test_time_starts_at_minus_32767_where_that_is_infinite(tmp_path):
+    option = "options time_infinite_is_32767 = on;"
+    assert logged(hosted(tmp_path, "show(BaseEvent::get_global_time());", option)) == "-32767"
 
 
 def test_presimulations_run_in_file_order_and_then_by_number(tmp_path):

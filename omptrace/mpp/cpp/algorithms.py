@@ -1,22 +1,23 @@
 """<algorithm> and <numeric>, and memset and memcpy on whole arrays."""
 
-from omptrace.mpp.cpp import arithmetic, containers, places, typenames, types
+from omptrace.mpp.cpp import arithmetic, containers, orders, overloads, places, types
 from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.expressions import update
 from omptrace.mpp.cpp.initialization import default, initialize
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import BOOL, DOUBLE, INT, VOID, Type
-from omptrace.mpp.cpp.values import Value, convert, retyped, truth
+from omptrace.mpp.cpp.types import DOUBLE, INT, VOID, Type
+from omptrace.mpp.cpp.values import Value, retyped
 from omptrace.mpp.problems import RefusalError
 
 _ALGORITHMS = natives(
     {
-        "void sort|stable_sort(iterator, iterator)": "{name}({all})",
-        "void sort|stable_sort(iterator, iterator, order)": "{name}({all})",
-        "void reverse(iterator, iterator)": "reverse({all})",
+        "void sort|stable_sort(iterator, iterator)": "{name}(layout, {all})",
+        "void sort|stable_sort(iterator, iterator, order)": "{name}(layout, {all})",
+        "void reverse(iterator, iterator)": "reverse({all}, layout)",
         "void fill(iterator, iterator, item)": "fill({all}, layout)",
+        "void fill_n(iterator, long, item)": "fill_n({all}, layout)",
         "void iota(iterator, iterator, item)": "iota({all})",
-        "iterator copy(iterator, iterator, iterator)": "copy({all}, layout)",
         "iterator partial_sum(iterator, iterator, iterator)": "partial_sum({all})",
         "iterator find(iterator, iterator, item)": "find({all})",
         "iterator find_if(iterator, iterator, test)": "find_if({all})",
@@ -27,6 +28,7 @@ _ALGORITHMS = natives(
         "long count_if(iterator, iterator, test)": "sum(map({2}, between({0}, {1})))",
         "bool any_of(iterator, iterator, test)": "any(map({2}, between({0}, {1})))",
         "bool all_of(iterator, iterator, test)": "all(map({2}, between({0}, {1})))",
+        "bool none_of(iterator, iterator, test)": "(not any(map({2}, between({0}, {1}))))",
         "iterator min_element|max_element(iterator, iterator)": "{name}({all})",
         "iterator min_element|max_element(iterator, iterator, order)": "{name}({all})",
         "iterator lower_bound|upper_bound(iterator, iterator, item)": "{name}({all})",
@@ -36,7 +38,8 @@ _ALGORITHMS = natives(
         "iterator prev(iterator)": "advanced({0}, -1)",
     }
 )
-NAMES = frozenset([*_ALGORITHMS, "accumulate", "memset", "memcpy"])
+_ITEM_BY_ITEM = {"for_each": 3, "copy": 3, "copy_if": 4, "transform": 4}  # Their arguments.
+NAMES = frozenset([*_ALGORITHMS, *_ITEM_BY_ITEM, "accumulate", "advance", "memset", "memcpy"])
 _ORDERING = ("sort", "stable_sort", "min_element", "max_element")
 _MATCHING = ("find", "count", "remove", "unique")
 _SEARCHING = (*_MATCHING, "lower_bound", "upper_bound")
@@ -47,74 +50,84 @@ def call(body: Body, name: str, nodes: list[Node]) -> Value:
         raise RefusalError(f"{name} needs arguments")
     if name.startswith("mem"):
         return _on_whole_array(body, name, body.evaluate_all(nodes))
-    first = body.evaluate(nodes[0])
-    if first.type.kind == "array" and not first.type.item.is_object:
-        first = convert(first, types.pointer(first.type.item))
+    first = arithmetic.decayed(body.evaluate(nodes[0]))
     if not arithmetic.is_position(first.type):
         raise RefusalError(f"{name} is supported on iterators, not on {first.type.name}")
-    item = first.type.item.element if first.type.kind == "iterator" else first.type.item
-    body.lambda_hint = [item, item]
-    arguments = [first, *body.evaluate_all(nodes[1:])]
+    item = arithmetic.pointee(first.type)
+    arguments = [first]
+    for node in nodes[1:]:
+        total = arguments[2].type if name == "accumulate" and arguments[2:] else item
+        body.lambda_hint = [total, item]
+        arguments.append(body.evaluate(node))
     body.lambda_hint = []
     if name == "accumulate":
         return _accumulate(body, arguments, item)
-    if name in _ORDERING and len(arguments) == 2 and not containers.compares_as_in_python(item):
-        arguments.append(comparison(body, "<", item))
+    if name == "advance" and len(arguments) == 2:
+        return retyped(update(body, first, "+", arguments[1]), VOID)
+    if name in _ITEM_BY_ITEM:
+        return _item_by_item(body, name, arguments, item)
+    if name in _ORDERING and len(arguments) == 2 and not types.compares_as_in_python(item):
+        arguments.append(orders.LESS)
+    known = {"iterator": first.type, "item": item, "order": VOID, "test": VOID}
+    if len(arguments) == 3 and (name in _ORDERING or name.endswith(("_if", "_of"))):
+        arguments[2] = orders.as_function(body, arguments[2], item, 1 + (name in _ORDERING))
+        known["order"] = known["test"] = arguments[2].type
     _check_items(name, item, arguments[-1])
-    function = arguments[-1].type if arguments[-1].type.kind == "function" else VOID
-    known = {"iterator": first.type, "item": item, "order": function, "test": function}
-    overloads = containers.with_layout(_ALGORITHMS, name, item)[name]
-    return call_native(body, name, overloads, arguments, None, known)
+    forms = containers.for_items(_ALGORITHMS.get(name, []), item)
+    return call_native(body, name, forms, arguments, None, known)
 
 
 def _check_items(name: str, item: Type, last: Value) -> None:
-    if last.type.kind == "function":
-        result, *taken = last.type.parts
-        taken = [p.item if p.kind == "reference" and p.item.is_object else p for p in taken]
-        fits = all(p == item or (p.is_pointer and p.parts == item.parts) for p in taken)
-        if not fits or result != BOOL or len(taken) != 1 + (name in _ORDERING):
-            raise RefusalError(f"the function given to {name} must take {item.name} and give bool")
-    elif name in _SEARCHING:
+    if name in _SEARCHING:
         is_entity = item.is_pointer and item.item.kind == "entity"
         # C++ compares in the wider type, so the value must not be narrowed to the items'.
         narrows = item.is_integer and last.type.kind in ("real", "time")
         narrows |= item.bits == 32 and item.kind == "real" and last.type.bits == 64
-        comparable = containers.compares_as_in_python(item) or (is_entity and name in _MATCHING)
+        comparable = types.compares_as_in_python(item) or (is_entity and name in _MATCHING)
         if narrows or not comparable:
             raise RefusalError(f"{name} cannot compare {item.name} with {last.type.name}")
     elif name in ("iota", "partial_sum") and item not in (INT, types.LONG, types.SIZE, DOUBLE):
         raise RefusalError(f"{name} is not supported on {item.name}")
 
 
-def comparison(body: Body, operator: str, item: Type) -> Value:
-    """A function that compares two items with an operator, as std::less does."""
-    if item.is_pointer:
-        raise RefusalError("ordering pointers by address is not supported")
-    first, second = (Value(name, item, places.OBJECT if item.is_object else None) for name in "ab")
-    test = truth(containers.binary(body, operator, first, second))
-    return Value(
-        f"(lambda a, b: {test.code})", Type("function", "an order", parts=(BOOL, item, item))
-    )
-
-
-def standard_order(body: Body, node: Node) -> Value | None:
-    """std::less<T> or std::greater<T>."""
-    operator = {"less": "<", "greater": ">"}.get(body.program.plain(node.token.text))
-    if operator is None:
-        return None
-    given = [
-        typenames.resolve(body, each) for each in node["arguments"].children
-    ] or body.lambda_hint
-    return comparison(body, operator, given[0]) if given else None
-
-
 def _accumulate(body: Body, arguments: list[Value], item: Type) -> Value:
-    if len(arguments) != 3:
-        raise RefusalError("accumulate is supported with three arguments")
-    first, last, start = arguments
-    step = convert(arithmetic.binary("+", Value("a", start.type), Value("b", item)), start.type)
+    if len(arguments) not in (3, 4):
+        raise RefusalError("accumulate takes three or four arguments")
+    first, last, start, *given = arguments
+    total = Value("a", start.type)
+    each = places.passed("b", item)
+    state = f", f={initialize(body, given[0].type, given[0]).code}" if given else ""
+    if given:
+        step = overloads.call_value(body, Value("f", given[0].type), [total, each])
+    else:
+        step = containers.binary(body, "+", total, each)
+    add = f"lambda a, b{state}: {initialize(body, start.type, step).code}"
     items = f"between({first.code}, {initialize(body, first.type, last).code})"
-    return Value(f"reduce(lambda a, b: {step.code}, {items}, {start.code})", start.type, pure=False)
+    code = f"reduce({add}, {items}, {initialize(body, start.type, start).code})"
+    return Value(code, start.type, pure=False)
+
+
+def _item_by_item(body: Body, name: str, arguments: list[Value], item: Type) -> Value:
+    """for_each, copy, copy_if and transform. The step gets each item as its container and key."""
+    if len(arguments) != _ITEM_BY_ITEM[name]:
+        raise RefusalError(f"{name} with {len(arguments)} arguments is not supported")
+    first, last, target = arguments[0], arguments[1], arithmetic.decayed(arguments[2])
+    each, state, test = places.item("a", "b", item), "", "None"
+    if name == "copy_if":
+        test = orders.as_function(body, arguments[3], item, 1).code
+    elif name != "copy":
+        function = initialize(body, arguments[-1].type, arguments[-1])
+        state = f", f={function.code}"
+        each = overloads.call_value(body, Value("f", function.type), [each])
+    span = f"{first.code}, {initialize(body, first.type, last).code}"
+    if name == "for_each":
+        return Value(f"for_each({span}, lambda a, b{state}: {each.code})", VOID, pure=False)
+    if not arithmetic.is_position(target.type) and target.type.kind != "back_inserter":
+        raise RefusalError(f"{name} cannot write to {target.type.name}")
+    written = arithmetic.pointee(target.type)
+    step = f"lambda a, b{state}: {initialize(body, written, each).code}"
+    code = f"transform({span}, {target.code}, {step}, {test}, {types.layout(written)})"
+    return Value(code, target.type, pure=False)
 
 
 def _on_whole_array(body: Body, name: str, arguments: list[Value]) -> Value:

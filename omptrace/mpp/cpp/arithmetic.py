@@ -9,6 +9,9 @@ from omptrace.mpp.problems import RefusalError
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 # Signed overflow is undefined. It wraps as on x86-64, except for steps this small, such as n + 1.
 _SMALL_STEP = 2**16
+# With these operators g++ reads a plain variable last, so `total + f()` sees what f did to total.
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_MIRRORED |= {operator: operator for operator in ("+", "*", "&", "|", "^", "==", "!=")}
 
 
 def binary(operator: str, left: Value, right: Value) -> Value:
@@ -18,11 +21,13 @@ def binary(operator: str, left: Value, right: Value) -> Value:
     kinds = {left.type.kind, right.type.kind}
     if "string" in kinds:
         return _on_strings(operator, left, right)
-    if kinds & {"pointer", "link", "null", "iterator", "array"}:
+    if kinds & {"pointer", "link", "null", "iterator", "array", "function"}:
         return _on_pointers(operator, left, right)
     if operator in ("<<", ">>"):
         return _shifted(operator, left, right)
     type_ = common(left.type, right.type)
+    if operator in _MIRRORED and left.type == type_ and left.is_variable and not right.pure:
+        operator, left, right = _MIRRORED[operator], right, left
     left, right = _operand(left, type_), _operand(right, type_)
     if operator in COMPARISONS:
         return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
@@ -107,10 +112,10 @@ def _on_strings(operator: str, left: Value, right: Value) -> Value:
     raise RefusalError(f"the operator {operator} is not supported on strings")
 
 
-def _decayed(value: Value) -> Value:
+def decayed(value: Value) -> Value:
     if value.type.kind != "array":
         return value
-    if value.type.item.is_object:
+    if value.type.item.is_own_pointer:
         return computed(
             f"({value.code}, 0)", Type("iterator", "a pointer", parts=(value.type,)), value
         )
@@ -118,19 +123,25 @@ def _decayed(value: Value) -> Value:
 
 
 def is_position(type_: Type) -> bool:
-    return type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_object)
+    return type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_own_pointer)
+
+
+def pointee(position: Type) -> Type:
+    return position.item.element if position.kind == "iterator" else position.item
 
 
 def _on_pointers(operator: str, left: Value, right: Value) -> Value:
-    left, right = _decayed(left), _decayed(right)
+    left, right = decayed(left), decayed(right)
     if left.type.is_integer and operator == "+":
         left, right = right, left
     if operator in ("==", "!="):
         left, right = (Value("None", v.type) if v.constant == 0 else v for v in (left, right))
         if is_position(left.type) and is_position(right.type):
-            test = f"{'' if operator == '==' else 'not '}same({left.code}, {right.code})"
+            of_structs = all(v.type.item.kind == "struct" for v in (left, right))
+            same = "same_struct" if of_structs else "same"
+            test = f"{'' if operator == '==' else 'not '}{same}({left.code}, {right.code})"
             return computed(f"({test})", BOOL, left, right)
-        if all(value.type.is_pointer or value.code == "None" for value in (left, right)):
+        if "None" in (left.code, right.code) or (left.type.is_pointer and right.type.is_pointer):
             word = "is" if operator == "==" else "is not"
             return computed(f"({left.code} {word} {right.code})", BOOL, left, right)
     elif is_position(left.type) and right.type.is_integer and operator in "+-":

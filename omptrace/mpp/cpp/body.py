@@ -134,7 +134,8 @@ class Body:
         self.own_names.add(variable)
         if name.position in self.boxed:
             self.emit(f"{variable} = [{code}]")
-            value = Value(f"{variable}[0]", type_, Place("item", variable, "0"))
+            place = Place("item", variable, "0", declaration=name.position)
+            value = Value(f"{variable}[0]", type_, place)
         else:
             self.emit(f"{variable} = {code}")
             value = Value(variable, type_, Place("name", variable, declaration=name.position))

@@ -11,16 +11,28 @@ from omptrace.mpp.cpp import (
     overloads,
     streams,
     typenames,
+    types,
+    utilities,
 )
 from omptrace.mpp.cpp.body import Body, translates
 from omptrace.mpp.cpp.expressions import cast, operand_of
-from omptrace.mpp.cpp.initialization import construct, initialize
+from omptrace.mpp.cpp.initialization import construct
+from omptrace.mpp.cpp.program import Function
 from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.cpp.types import STRING, VOID, Type
 from omptrace.mpp.cpp.values import Value, constant, retyped
 from omptrace.mpp.problems import RefusalError
 
 _LOGS = ("theLog", "theTrace")
+_FUNCTION_TEMPLATES = (
+    "min",
+    "max",
+    "clamp",
+    "make_pair",
+    "make_tuple",
+    "make_unique",
+    "make_shared",
+)
 
 
 @translates("call_expression")
@@ -38,8 +50,8 @@ def _call(body: Body, node: Node) -> Value:
         case "qualified_identifier" if body.program.plain(callee.token.text) == "numeric_limits":
             type_ = typenames.resolve(body, callee["scope"]["arguments"].children[0])
             return names.numeric_limit(type_, callee["name"].text)
-        case "lambda_expression":
-            return _call_value(body, body.evaluate(callee), body.evaluate_all(nodes))
+        case "lambda_expression" | "subscript_expression" | "pointer_expression":
+            return overloads.call_value(body, body.evaluate(callee), body.evaluate_all(nodes))
     raise node.unsupported()
 
 
@@ -47,12 +59,13 @@ def _call_template(body: Body, callee: Node, nodes: list[Node]) -> Value:
     name = callee.token.text
     if name in ("reinterpret_cast", "dynamic_cast"):
         raise RefusalError(f"{name} is not supported")
-    if not nodes and (order := algorithms.standard_order(body, callee)):
-        return order
-    is_function = body.program.plain(name) in ("min", "max", "clamp") or name.endswith("_cast")
+    plain, given = body.program.plain(name), callee["arguments"].children
+    if plain == "get" and len(given) == len(nodes) == 1:
+        return utilities.get(*body.evaluate_all([*given, *nodes]))
+    is_function = plain in _FUNCTION_TEMPLATES or name.endswith("_cast")
     if not is_function and not body.program.find(body.program.functions, name, body.scope):
         return construct(body, typenames.resolve(body, callee), body.evaluate_all(nodes))
-    explicit = tuple(typenames.resolve(body, type_) for type_ in callee["arguments"].children)
+    explicit = tuple(typenames.resolve(body, type_) for type_ in given)
     if name.endswith("_cast") and len(nodes) == 1 and explicit:
         return cast(body, explicit[0], body.evaluate(nodes[0]))
     return _call_named(body, name, nodes, explicit)
@@ -62,8 +75,9 @@ def _call_named(body: Body, name: str, nodes: list[Node], explicit: tuple[Type, 
     program = body.program
     plain = program.plain(name)
     if variable := body.local(name):
-        return _call_value(body, variable, body.evaluate_all(nodes))
-    defined = program.find(program.functions, name, body.scope)
+        return overloads.call_value(body, variable, body.evaluate_all(nodes))
+    is_standard = name.removeprefix("::").startswith("std::")
+    defined = None if is_standard else program.find(program.functions, name, body.scope)
     if not defined and plain in algorithms.NAMES:
         return algorithms.call(body, plain, nodes)
     if not defined and plain == "xz_crc64":
@@ -73,7 +87,7 @@ def _call_named(body: Body, name: str, nodes: list[Node], explicit: tuple[Type, 
         name = {"signed": "int", "unsigned": "uint"}.get(name, name)
     if type_ := typenames.find_type(body, name):
         return retyped(construct(body, type_, arguments), type_)
-    if defined:
+    if defined and not _prefers_library(body, defined, arguments):
         try:
             return overloads.call(body, defined, arguments, explicit=explicit)
         except overloads.NoOverloadError:
@@ -84,7 +98,17 @@ def _call_named(body: Body, name: str, nodes: list[Node], explicit: tuple[Type, 
         return found
     if name in program.prototypes:
         raise RefusalError(f"the function {name} is declared but not defined, or not supported")
-    return _call_value(body, names.named(body, name), arguments)
+    return overloads.call_value(body, names.named(body, name), arguments)
+
+
+def _prefers_library(body: Body, defined: list[Function], arguments: list[Value]) -> bool:
+    """The model's `int max(int, int)` stands beside the library's, and does not hide it."""
+    return (
+        not defined[0].scope
+        and library.is_numerical(defined[0].name)
+        and all(value.type.kind in ("real", "time") for value in arguments)
+        and not overloads.fits_exactly(body.program, defined, arguments)
+    )
 
 
 def _call_built_in(
@@ -103,16 +127,6 @@ def _call_built_in(
     )
 
 
-def _call_value(body: Body, function: Value, arguments: list[Value]) -> Value:
-    if function.type.kind != "function":
-        raise RefusalError(f"{function.type.name} cannot be called")
-    result, *parameters = function.type.parts
-    if len(parameters) != len(arguments):
-        raise RefusalError(f"this function takes {len(parameters)} arguments")
-    values = [initialize(body, p, value) for p, value in zip(parameters, arguments, strict=True)]
-    return overloads.result_of(body, f"{function.code}({overloads.argument_list(values)})", result)
-
-
 def _call_method(body: Body, call: Node, callee: Node) -> Value:
     name, nodes = callee["field"].text, call["arguments"].children
     if callee["argument"].text in _LOGS and name in ("logFormatted", "logMsg"):
@@ -127,12 +141,16 @@ def _call_method(body: Body, call: Node, callee: Node) -> Value:
     type_ = owner.type
     found = None
     if type_.kind in ("entity", "struct"):
-        if defined := body.program.functions.get(f"{type_.name}::{name}"):
+        if defined := body.program.find_member(body.program.functions, type_, name):
             return overloads.call(body, defined, arguments, owner)
         if type_.kind == "entity":
             found = entities.call_method(body, owner, name, arguments)
-    elif type_.kind in ("sequence", "map", "set", "string"):
-        containers.check_list_edit(owner, name, call, assigned=call.follows("="))
+        if not found and (field := names.member(body, owner, name)):
+            found = overloads.call_value(body, field, arguments)
+    elif type_.kind == "pointer" and type_.checked:
+        found = utilities.call_smart(body, owner, name, arguments)
+    elif type_.kind in ("string", "heap", *types.CONTAINERS):
+        containers.check_list_edit(body, owner, name, call)
         found = containers.call_method(body, owner, name, arguments)
     elif type_.kind == "native":
         found = streams.call_method(body, owner, name, arguments)

@@ -3,7 +3,7 @@
 from omptrace.mpp.cpp import arithmetic, overloads, places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import construct, default, initialize
-from omptrace.mpp.cpp.natives import Natives, call_native, natives
+from omptrace.mpp.cpp.natives import Native, call_native, natives
 from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.cpp.types import BOOL, SIZE, STRING, VOID, Type
 from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped
@@ -15,8 +15,13 @@ _EVERY = {
     "void reserve(size_t)": "{0}",
     "void shrink_to_fit()": "None",
 }
+_BACKWARDS = {
+    "iterator rbegin|crbegin()": "(Backwards({this}), 0)",
+    "iterator rend|crend()": "end(Backwards({this}))",
+}
 _SEQUENCE = natives(
     _EVERY
+    | _BACKWARDS
     | {
         "void clear()": "{this}.clear()",
         "void push_back|push(item)": "{this}.append({0})",
@@ -33,29 +38,42 @@ _SEQUENCE = natives(
         "iterator erase(iterator, iterator)": "erase({all})",
         "iterator insert(iterator, item)": "insert({all})",
         "iterator insert(iterator, iterator, iterator)": "insert_range({all}, layout)",
-        "void resize(size_t, item)": "resize({this}, {all}, layout)",
+        "void resize(size_t, item)": "resize_with({this}, {all}, layout)",
         "void assign(size_t, item)": "overwrite(filled({all}, layout), {this}, [layout])",
         "void fill(item)": "fill(*whole({this}), {0}, layout)",
         "void reverse()": "{this}.reverse()",
+        "iterator insert(iterator, size_t, item)": "insert_copies({all}, layout)",
     }
 )
 _TREE = natives(
     _EVERY
+    | _BACKWARDS
     | {
         "void clear()": "{this}.clear()",
-        "size_t count(key)": "(+(keyed({0}) in {this}))",
-        "bool contains(key)": "(keyed({0}) in {this})",
-        "iterator find(key)": "tree_find({this}, keyed({0}))",
-        "iterator lower_bound(key)": "tree_bound({this}, keyed({0}), after=False)",
-        "iterator upper_bound(key)": "tree_bound({this}, keyed({0}), after=True)",
+        "size_t count(key)": "tree_count({this}, {0}, kind)",
+        "bool contains(key)": "(tree_count({this}, {0}, kind) > 0)",
+        "iterator find(key)": "tree_find({this}, {0}, kind)",
+        "iterator lower_bound(key)": "tree_range({this}, {0}, kind)[0]",
+        "iterator upper_bound(key)": "tree_range({this}, {0}, kind)[1]",
+        "range equal_range(key)": "tree_range({this}, {0}, kind)",
         "iterator begin|cbegin()": "whole({this})[0]",
         "iterator end|cend()": "end({this})",
-        "size_t erase(key)": "tree_erase({this}, keyed({0}))",
         "iterator erase(iterator)": "erase({0})",
-        "inserted insert(item)": "tree_insert({this}, {0})",
-        "mapped& at(key)": "tree_at({this}, keyed({0}))",
+        "size_t erase(key)": "tree_erase({this}, {0}, kind)",
+        "inserted insert(item)": "tree_insert({this}, {0}, kind)",
+        "mapped& at(key)": "tree_at({this}, {0})",
     }
 )
+_HEAP = natives(
+    {
+        "size_t size()": "len({this}[1])",
+        "bool empty()": "(len({this}[1]) == 0)",
+        "item& top()": "valid(({this}[1], 0))",
+        "void push(item)": "heap_push({this}, {0})",
+        "void pop()": "heap_pop({this})",
+    }
+)
+_TABLES = {"sequence": _SEQUENCE, "map": _TREE, "set": _TREE, "heap": _HEAP}
 _STRING = natives(
     _EVERY
     | {
@@ -81,34 +99,30 @@ _STRING_CHANGES = natives(
         "string clear()": "''",
         "string append(string)": "({this} + {0})",
         "string push_back(char)": "({this} + chr({0} & 255))",
+        "string erase(size_t)": "spliced({this}, {0}, 2**62, '')",
+        "string erase(size_t, size_t)": "spliced({this}, {all}, '')",
+        "string insert(size_t, string)": "spliced({this}, {0}, 0, {1})",
+        "string replace(size_t, size_t, string)": "spliced({this}, {all})",
         "string pop_back()": "{this}[:-1]",
         "string replace_filename(string)": "joined_path(path_part({this}, 'parent_path'), {0})",
     }
 )
 
 
-def with_layout(table: Natives, name: str, item: Type) -> Natives:
+def for_items(overloads: list[Native], item: Type, kind: str = "") -> list[Native]:
+    """Fill in the words `layout` and `kind`."""
+
     def spelled(code: str) -> str:
+        code = code.replace("kind", repr(kind))
         return code.replace("layout", repr(types.layout(item))) if "layout" in code else code
 
-    return {name: [native._replace(code=spelled(native.code)) for native in table[name]]}
-
-
-def compares_as_in_python(type_: Type) -> bool:
-    if _is_standard_aggregate(type_):
-        parts = [field.type for field in type_.fields] or [type_.item]
-        return all(map(compares_as_in_python, parts))
-    return type_.is_number or type_.kind == "string"
-
-
-def _is_standard_aggregate(type_: Type) -> bool:
-    return type_.kind == "sequence" or types.is_pair(type_)
+    return [native._replace(code=spelled(native.code)) for native in overloads]
 
 
 def binary(body: Body, operator: str, left: Value, right: Value) -> Value:
     """A binary operator on anything but streams."""
-    if _is_standard_aggregate(left.type) and left.type == right.type:
-        if operator not in arithmetic.COMPARISONS or not compares_as_in_python(left.type):
+    if (left.type.kind == "sequence" or types.is_tuple(left.type)) and left.type == right.type:
+        if operator not in arithmetic.COMPARISONS or not types.compares_as_in_python(left.type):
             raise RefusalError(f"{operator} is not supported on this {left.type.name}")
         return computed(f"({left.code} {operator} {right.code})", BOOL, left, right)
     if "struct" in (left.type.kind, right.type.kind):
@@ -119,7 +133,7 @@ def binary(body: Body, operator: str, left: Value, right: Value) -> Value:
 def map_entry(body: Body, container: Value, key: Value) -> Value:
     key_type, mapped = container.type.parts
     found = initialize(body, key_type, key).code
-    code = f"tree_entry({container.code}, keyed({found}), {default(body, mapped).code})"
+    code = f"tree_entry({container.code}, {found}, lambda: {default(body, mapped).code})"
     return places.item(code, "1", mapped, pure=False)
 
 
@@ -128,30 +142,32 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
     if type_.kind == "string":
         return _string_method(body, owner, name, arguments)
     if name.startswith("emplace"):
-        name = {"emplace": "push" if type_.kind == "sequence" else "insert"}.get(name, name)
-        name, arguments = (
-            name.replace("emplace", "push"),
-            [construct(body, type_.element, arguments)],
-        )
+        name = name.replace("emplace", "insert" if type_.kind in ("map", "set") else "push")
+        steps, arguments = places.forwarded(body, arguments)
+        arguments = [places.after(steps, construct(body, type_.element, arguments))]
     if name == "swap" and len(arguments) == 1:
         return swap(body, owner, arguments[0])
-    if name == "pop":
+    if name == "pop" and type_.kind == "sequence":
         name = "pop_back" if type_.name == "stack" else "pop_front"
     if name == "resize" and len(arguments) == 1:
-        arguments = [*arguments, default(body, type_.item)]
+        count, fresh = convert(arguments[0], SIZE), default(body, type_.item)
+        return Value(f"resize({owner.code}, {count.code}, lambda: {fresh.code})", VOID, pure=False)
     if name == "size" and type_.size is not None:
         return constant(type_.size, SIZE)
     if name in ("begin", "cbegin"):
         require_order(type_)
-    table = _SEQUENCE if type_.kind == "sequence" else _TREE
-    if name not in table or (name == "data" and type_.item.is_object):
+    table = _TABLES[type_.kind]
+    if name not in table or (name == "data" and type_.item.is_own_pointer):
         raise RefusalError(f"{type_.name}::{name} is not supported")
     iterator = types.iterator(type_)
     known = {"item": type_.element, "key": type_.item, "mapped": type_.parts[-1]}
-    known |= {"iterator": iterator, "inserted": types.pair(iterator, BOOL)}
-    overloads = with_layout(table, name, type_.element)[name]
+    known |= {"iterator": iterator, "range": types.pair(iterator, iterator)}
+    known["inserted"] = iterator if "multi" in type_.name else types.pair(iterator, BOOL)
+    overloads = for_items(table[name], type_.element, type_.name)
     value = call_native(body, name, overloads, arguments, owner, known)
-    return Value(value.code, SIZE, bounds=(0, 2**31 - 1)) if name == "size" else value
+    if name == "size":
+        return Value(value.code, SIZE, bounds=(0, 2**31 - 1), pure=owner.pure)
+    return value
 
 
 def require_order(type_: Type) -> None:
@@ -159,11 +175,18 @@ def require_order(type_: Type) -> None:
         raise RefusalError(f"walking through an {type_.name} is not supported: it has no set order")
 
 
-def check_list_edit(owner: Value, name: str, call: Node, *, assigned: bool) -> None:
+def check_list_edit(body: Body, owner: Value, name: str, call: Node) -> None:
     """Iterators are positions here, so an edit would move the others of a std::list."""
-    edits = owner.type.name in ("list", "forward_list") and name in ("erase", "insert")
-    if edits and (not assigned or "++" in call.text or "--" in call.text):
-        raise RefusalError(f"list::{name} is supported only in the form it = items.{name}(it)")
+    if owner.type.name not in ("list", "forward_list"):
+        return
+    variables = (value for scope in body.variables for value in scope.values() if value)
+    held = sum(value.type == types.iterator(owner.type) for value in variables)
+    if name in ("erase", "insert"):
+        if not call.follows("=") or "++" in call.text or "--" in call.text or held > 1:
+            form = f"it = items.{name}(it), with no other iterator in scope"
+            raise RefusalError(f"list::{name} is supported only in the form {form}")
+    elif held and (name.endswith("_front") or name == "reverse"):
+        raise RefusalError(f"list::{name} is not supported while an iterator is in scope")
 
 
 def _string_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value:

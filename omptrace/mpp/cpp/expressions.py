@@ -12,9 +12,10 @@ from omptrace.mpp.cpp import (
     streams,
     typenames,
     types,
+    utilities,
 )
 from omptrace.mpp.cpp.body import Body, translates
-from omptrace.mpp.cpp.initialization import construct, default, initialize
+from omptrace.mpp.cpp.initialization import construct, initialize, repeated
 from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.cpp.types import BOOL, BRACES, CHAR, INT, LONG, SIZE, STRING, UINT, VOID, Type
 from omptrace.mpp.cpp.values import Value, computed, constant, convert, retyped, truth
@@ -64,7 +65,7 @@ def _null(body: Body, node: Node) -> Value:
 def _this(body: Body, node: Node) -> Value:
     if body.owner is None:
         raise RefusalError("'this' is used outside a member function")
-    return Value("self", types.pointer(body.owner))
+    return places.pointer_to_lone(Value("self", body.owner))
 
 
 @translates("identifier")
@@ -82,6 +83,14 @@ def _braces(body: Body, node: Node) -> Value:
     return Value("None", BRACES, items=tuple(body.evaluate_all(node.children)))
 
 
+@translates("initializer_pair")
+def _designated(body: Body, node: Node) -> Value:
+    if len(node.children) != 2 or node["designator"].kind != "field_designator":
+        raise node.unsupported()
+    type_ = Type("designated", node["designator"].text)
+    return Value("None", type_, items=(body.evaluate(node["value"]),))
+
+
 @translates("compound_literal_expression")
 def _typed_braces(body: Body, node: Node) -> Value:
     return initialize(body, typenames.resolve(body, node["type"]), body.evaluate(node["value"]))
@@ -91,7 +100,8 @@ def _typed_braces(body: Body, node: Node) -> Value:
 def _comma(body: Body, node: Node) -> Value:
     left, right = body.evaluate_all([node["left"], node["right"]])
     statements = (*(left.statements or [left.code]), *(right.statements or [right.code]))
-    return Value(f"({left.code}, {right.code})[1]", right.type, pure=False, statements=statements)
+    code, place = f"({left.code}, {right.code})[1]", right.place and places.OBJECT
+    return Value(code, right.type, place, pure=False, statements=statements)
 
 
 @translates("binary_expression")
@@ -106,6 +116,8 @@ def _binary(body: Body, node: Node) -> Value:
 @translates("unary_expression")
 def _unary(body: Body, node: Node) -> Value:
     operator, value = node.token.text, body.evaluate(node["argument"])
+    if value.type.kind == "struct":
+        return overloads.call_operator(body, operator, value)
     if operator == "!":
         return computed(f"(not {truth(value).code})", BOOL, value)
     if operator == "-":
@@ -163,10 +175,18 @@ def _sizeof(body: Body, node: Node) -> Value:
 
 @translates("pointer_expression")
 def _pointer(body: Body, node: Node) -> Value:
-    value = body.evaluate(node["argument"])
-    return (
-        places.dereference(body, value) if node.token.text == "*" else places.address(body, value)
-    )
+    argument = node["argument"]
+    value = body.evaluate(argument)
+    if node.token.text == "*":
+        return places.dereference(body, value)
+    if value.type.kind == "function":
+        return value
+    if value.type.kind == "struct" and argument.kind == "subscript_expression" and value.place:
+        row = body.evaluate(argument["argument"]).type
+        if row.kind in ("array", "pointer") or row.name in ("vector", "array"):
+            code = f"({value.place.owner}, {value.place.key})"  # It can reach its neighbours.
+            return Value(code, types.pointer(value.type), pure=value.pure)
+    return places.address(body, value)
 
 
 @translates("subscript_expression")
@@ -177,6 +197,8 @@ def _subscript(body: Body, node: Node) -> Value:
     container, index = body.evaluate_all([node["argument"], indices[0]])
     if container.type.kind == "map":
         return containers.map_entry(body, container, index)
+    if container.type.kind == "struct":
+        return overloads.call_operator(body, "[]", container, index)
     if container.type.name == "input_csv":
         return Value(f"{container.code}.field({convert(index, LONG).code})", types.DOUBLE)
     return places.subscript(body, container, index, node["argument"].text[:60])
@@ -202,8 +224,11 @@ def _field(body: Body, node: Node) -> Value:
 def _assignment(body: Body, node: Node) -> Value:
     operator = node["operator"].token.text
     target, value = body.evaluate_all([node["left"], node["right"]])
+    if operator == "=" and target.items:
+        return utilities.untie(body, target, value)
     if operator == "=":
-        fitted = value if target.type.is_object and value.type == target.type else None
+        is_twin = target.type.is_object and value.type == target.type and not value.movable
+        fitted = value if is_twin else None
         stored = places.store(body, target, fitted or initialize(body, target.type, value))
         if target.type.kind == "time" and target.is_attribute:
             unrounded = initialize(body, types.DOUBLE, value)  # The engine rounds it.
@@ -232,6 +257,9 @@ def update(body: Body, target: Value, operator: str, value: Value) -> Value:
 @translates("update_expression")
 def _increment(body: Body, node: Node) -> Value:
     target, operator = body.evaluate(node["argument"]), node["operator"]
+    if target.type.kind == "struct":
+        postfix = [constant(0, INT)] * (operator.position != node.position)
+        return overloads.call_operator(body, operator.token.text, target, *postfix)
     sign, one = operator.token.text[0], constant(1, INT)
     updated = update(body, target, sign, one)
     # OpenM++'s attributes, enumerations and Time give the new value even for x++.
@@ -257,15 +285,15 @@ def _new(body: Body, node: Node) -> Value:
     given = node.get("arguments")
     arguments = body.evaluate_all(given.children) if given else []
     if size := node.get("declarator"):
-        if type_.is_object or arguments or size.children[1:]:
-            raise RefusalError("new[] is supported only for one dimension of numbers")
-        count = convert(body.evaluate(size["length"]), SIZE)
-        code = f"(filled({count.code}, {default(body, type_).code}, None), 0)"
+        if type_.is_own_pointer or arguments or size.children[1:]:
+            raise RefusalError("new[] is supported only for one dimension of numbers or structs")
+        code = f"({repeated(body, type_, body.evaluate(size['length']))}, 0)"
     elif type_.kind == "entity" and not arguments:
         code = entities.allocation(type_)
+    elif given and given.kind == "initializer_list":
+        code = places.pointer_to_lone(initialize(body, type_, body.evaluate(given))).code
     else:
-        value = construct(body, type_, arguments)
-        code = value.code if type_.is_object else f"([{value.code}], 0)"
+        code = places.pointer_to_lone(construct(body, type_, arguments)).code
     return Value(code, types.pointer(type_), pure=False)
 
 

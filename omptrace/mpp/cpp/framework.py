@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from omptrace.mpp.cpp import types
+from omptrace.mpp.cpp import places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.syntax import Node
@@ -93,9 +93,11 @@ def call(body: Body, name: str, arguments: list[Value]) -> Value | None:
         body.function.simulates = True
         return Value("(yield)", VOID, pure=False)
     if name == "CaseInfo" and not arguments and "case_info" in program.types:
-        return Value("case_info", types.pointer(program.type_named("case_info")))
+        return places.pointer_to_lone(Value("case_info", program.type_named("case_info")))
     if name == "GetModelVersion" and not arguments:
         return constant(".".join(map(str, program.declarations.version)), STRING)
+    if name.endswith("get_global_time") and program.declarations.is_on("time_infinite_is_32767"):
+        return Value("(-32767.0 if run.now == -1e999 else run.now)", DOUBLE, pure=False)
     if name in _TABLE_FUNCTIONS:
         raise RefusalError(f"{name} is not supported: tables are not tabulated")
     return call_native(body, name, _NATIVES[name], arguments) if name in _NATIVES else None

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from omptrace.mpp.cpp import overloads, places, statements, typenames, variables
+from omptrace.mpp.cpp import overloads, places, statements, typenames, types, variables
 from omptrace.mpp.cpp.body import Body, translates
 from omptrace.mpp.cpp.initialization import construct, field_default, initialize
 from omptrace.mpp.cpp.program import Argument, Function, Program
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import AUTO, VOID, Type
+from omptrace.mpp.cpp.types import AUTO, VOID, Field, Type
 from omptrace.mpp.cpp.values import Place, Value
 from omptrace.mpp.problems import AlreadyRefusedError, RefusalError
 
@@ -32,6 +32,7 @@ def translate_function(program: Program, function: Function, node: Node) -> None
         _translate_block(body, node["body"], "return self" if makes else "")
         if len(boxed) == known:
             break
+    function.result = VOID if body.result == AUTO else body.result
     names = ["self"] * (owner is not None and not makes) + names + ["*_"] * function.variadic
     function.lines = body.close(f"def {function.python_name}({', '.join(names)}):")
 
@@ -59,7 +60,9 @@ def _receive(body: Body, parameters: list[Argument]) -> list[str]:
             continue
         held = type_.item if type_.kind == "reference" else type_
         if held.is_object:
-            body.variables[-1][word] = Value(variable, held, places.OBJECT)
+            is_const = type_.kind == "reference" and type_.checked and not name.follows("&&")
+            place = places.CONSTANT_OBJECT if is_const else places.OBJECT
+            body.variables[-1][word] = Value(variable, held, place)
         elif type_.kind == "reference":
             body.variables[-1][word] = places.pointed_at(body, variable, held)
         elif name.position in body.boxed:
@@ -73,16 +76,19 @@ def _receive(body: Body, parameters: list[Argument]) -> list[str]:
 def _initialize_fields(body: Body, struct: Type, node: Node) -> None:
     lists = [child for child in node.children if child.kind == "field_initializer_list"]
     given = {item.children[0].text: item.children[-1] for found in lists for item in found.children}
-    body.emit("self = []")
-    for field in struct.fields:
+
+    def first_value(field: Field) -> str:
         arguments = given.pop(field.name, None)
         if arguments is None:
-            value = field_default(body, struct, field)
-        elif arguments.kind == "initializer_list":
-            value = initialize(body, field.type, body.evaluate(arguments))
-        else:
-            value = construct(body, field.type, body.evaluate_all(arguments.children))
-        body.emit(f"self.append({value.code})")
+            return field_default(body, struct, field).code
+        if arguments.kind == "initializer_list":
+            return initialize(body, field.type, body.evaluate(arguments)).code
+        return construct(body, field.type, body.evaluate_all(arguments.children)).code
+
+    base = struct.base
+    body.emit(f"self = {first_value(Field(base.name.rpartition('::')[2], base)) if base else []}")
+    for field in struct.fields[len(base.fields) if base else 0 :]:
+        body.emit(f"self.append({first_value(field)})")
     for name, arguments in given.items():
         raise RefusalError(f"{name} is not a field of {struct.name}", arguments.token)
 
@@ -103,9 +109,7 @@ def _lambda(outer: Body, node: Node) -> Value:
     parameters = typenames.parameters(outer, declarator) if declarator else []
     for index, parameter in enumerate(parameters):
         hint = Value("", outer.lambda_hint[index]) if index < len(outer.lambda_hint) else None
-        type_ = variables.deduced(parameter.type, hint)
-        if type_.kind == "reference" and hint and not type_.item.is_object:
-            type_ = type_.item
+        type_ = typenames.value_type(variables.deduced(parameter.type, hint))
         parameters[index] = parameter._replace(type=type_)
     for child in declarator.children if declarator else []:
         if child.kind == "trailing_return_type":
@@ -117,7 +121,7 @@ def _lambda(outer: Body, node: Node) -> Value:
     lines = body.close(f"def {name}({', '.join(names + copies)}):")
     outer.lines += [line._replace(depth=line.depth + outer.depth) for line in lines]
     result = VOID if body.result == AUTO else body.result
-    return Value(name, Type("function", "a lambda", parts=(result, *(p.type for p in parameters))))
+    return Value(name, types.function(result, *(p.type for p in parameters)))
 
 
 def _capture(outer: Body, body: Body, node: Node) -> list[str]:

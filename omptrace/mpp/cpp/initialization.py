@@ -1,8 +1,9 @@
 """Making a value of a type: by default, by copying, from a braced list or by a constructor."""
 
+from dataclasses import replace
 from math import prod
 
-from omptrace.mpp.cpp import places, types
+from omptrace.mpp.cpp import arithmetic, places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.typenames import LARGEST_ARRAY
 from omptrace.mpp.cpp.types import BRACES, CHAR, INT, SIZE, STRING, Field, Type
@@ -31,67 +32,96 @@ def initialize(body: Body, type_: Type, value: Value) -> Value:
         return _from_braces(body, type_, list(value.items))
     if type_.is_pointer and value.constant == 0:
         return Value("None", type_)
+    if value.movable and value.place not in (None, places.CONSTANT_OBJECT):
+        return _moved(body, type_, replace(value, movable=False))
     if not type_.is_object:
         return convert(value, type_)
-    if value.type == type_:
-        if value.place is None:
+    if value.type.is_a(type_):
+        if value.place is None and value.type == type_:
             return value
         return Value(f"copied({value.code}, {types.layout(type_)})", type_, pure=value.pure)
     if type_.kind == "array" and type_.item == CHAR and isinstance(value.constant, str):
         return _from_braces(body, type_, [constant(ord(c), CHAR) for c in value.constant + "\0"])
-    if types.is_pair(type_) and types.is_pair(value.type):
+    if types.is_tuple(type_) and types.is_tuple(value.type):
         steps, held = places.pinned(body, value)
-        parts = [places.item(held.code, str(i), f.type) for i, f in enumerate(held.type.fields)]
+        parts = [places.field(held, index) for index in range(len(held.type.fields))]
         return places.after(steps, _from_braces(body, type_, parts))
     if _constructors(body, type_) or type_.kind == "native":
         return construct(body, type_, [value])
     raise RefusalError(f"converting {value.type.name} to {type_.name} is not supported")
 
 
+def _moved(body: Body, type_: Type, source: Value) -> Value:
+    steps, source = places.pinned(body, source)
+    steps.append((taken := body.temporary(), initialize(body, type_, source).code))
+    steps += [(body.temporary(), code) for code in _emptying(body, source)]
+    return places.after(steps, Value(taken, type_))
+
+
+def _emptying(body: Body, value: Value) -> list[str]:
+    """Code for what a move leaves behind."""
+    type_ = value.type
+    if type_.kind == "struct":
+        fields = (places.field(value, index) for index in range(len(type_.fields)))
+        return [code for field in fields for code in _emptying(body, field)]
+    if type_.size is not None:
+        if _emptying(body, places.item(value.code, "0", type_.item)):
+            raise RefusalError(f"moving from {type_.name} is not supported")
+    elif type_.kind in (*types.CONTAINERS, "heap"):
+        return [f"{value.code}{'[1]' * (type_.kind == 'heap')}.clear()"]
+    elif type_.kind in ("string", "function") or (type_.is_pointer and type_.checked):
+        return [places.store(body, value, zero(type_)).code]
+    return []
+
+
 def refers_to(target: Type, source: Type) -> bool:
     """Whether a reference to `target` can be bound to a `source` without a copy."""
     if target.kind == source.kind == "array":
         return target.item == source.item
-    return target == source or (target == types.STREAM and types.is_stream(source))
+    return source.is_a(target) or (target == types.STREAM and types.is_stream(source))
 
 
 def bind(body: Body, type_: Type, value: Value) -> Value:
-    if refers_to(type_.item, value.type) and (value.type.is_object or not type_.checked):
-        return places.address(body, value)
+    if refers_to(type_.item, value.type):
+        if value.type.is_object:
+            return Value(value.code, type_, pure=value.pure)
+        if places.is_addressable(value) or not type_.checked:
+            return places.address(body, value)
     if not type_.checked:
         raise RefusalError(f"{type_.name} cannot refer to {value.type.name}")
     copy = initialize(body, type_.item, value)
     return copy if type_.item.is_object else Value(f"([{copy.code}], 0)", type_, pure=copy.pure)
 
 
-def construct(body: Body, type_: Type, arguments: list[Value]) -> Value:
+def construct(body: Body, type_: Type, arguments: list[Value], *, braced: bool = False) -> Value:
     """As in `T x(arguments)`."""
-    from omptrace.mpp.cpp.overloads import call
+    from omptrace.mpp.cpp import orders, overloads
 
     pure = all(argument.pure for argument in arguments)
-    if len(arguments) == 1 and (arguments[0].type == type_ or not type_.is_object):
+    if len(arguments) == 1 and (arguments[0].type.is_a(type_) or not type_.is_object):
         return initialize(body, type_, arguments[0])
-    if _constructors(body, type_):
-        return call(body, body.program.functions[_constructors(body, type_)], arguments)
+    if name := _constructors(body, type_):
+        if not arguments and name in body.program.defaulted:
+            return _struct(body, type_, [])
+        return overloads.call(body, body.program.functions[name], arguments, braced=braced)
     if type_.name in types.NATIVE_CLASSES:
         words = [a.code if a.type.kind == "opaque" else convert(a, STRING).code for a in arguments]
         maker = "Stream" if types.is_stream(type_) else type_.name.title().replace("_", "")
         return Value(f"{maker}({', '.join(['files', repr(type_.name), *words])})", type_, pure=pure)
-    if type_.kind == "struct" or (
-        not arguments and type_.kind in ("array", "sequence", "map", "set")
-    ):
-        return _from_braces(body, type_, arguments)
-    if type_.kind == "sequence" and type_.size is None and len(arguments) <= 2:
+    if types.is_tuple(type_) and len(arguments) == 1 < len(type_.parts):
+        return initialize(body, type_, arguments[0])
+    if type_.kind == "struct":
+        steps, arguments = places.forwarded(body, arguments)
+        return places.after(steps, _struct(body, type_, arguments))
+    if type_.kind == "heap" and len(arguments) <= 1:
+        return Value(f"[{orders.of_heap(body, type_, arguments).code}, []]", type_, pure=pure)
+    if not arguments and type_.kind in ("array", *types.CONTAINERS):
+        return _from_braces(body, type_, [])
+    if type_.kind in types.CONTAINERS and type_.size is None and len(arguments) <= 2:
         if not arguments[0].type.is_number:
-            return Value(f"copied(between({arguments[0].code}, {arguments[-1].code}), "
-                         f"{types.layout(type_)})", type_, pure=pure)  # fmt: skip
-        fill = (
-            initialize(body, type_.item, arguments[1])
-            if arguments[1:]
-            else default(body, type_.item)
-        )
-        count = convert(arguments[0], SIZE).code
-        return Value(f"filled({count}, {fill.code}, {types.layout(type_.item)})", type_, pure=pure)
+            return _from_range(body, type_, arguments[0], arguments[-1])
+        if type_.kind == "sequence":
+            return Value(repeated(body, type_.item, *arguments), type_, pure=False)
     if type_.kind == "string" and len(arguments) == 2 and arguments[0].type.is_integer:
         letter = convert(arguments[1], INT).code
         return Value(f"(chr({letter}) * {arguments[0].code})", type_, pure=pure)
@@ -100,9 +130,60 @@ def construct(body: Body, type_: Type, arguments: list[Value]) -> Value:
     raise RefusalError(f"making {type_.name} in this way is not supported")
 
 
+def repeated(body: Body, item: Type, count: Value, value: Value | None = None) -> str:
+    """Code for a list of copies of a value, or of items that are each made by default."""
+    size = convert(count, SIZE).code
+    if value is None and item.is_object:
+        return f"made({size}, lambda: {default(body, item).code})"
+    fill = initialize(body, item, value) if value else zero(item)
+    return f"filled({size}, {fill.code}, {types.layout(item)})"
+
+
+def _from_range(body: Body, type_: Type, first: Value, last: Value) -> Value:
+    first, last = arithmetic.decayed(first), arithmetic.decayed(last)
+    if first is last or not arithmetic.is_position(first.type):
+        raise RefusalError(f"making {type_.name} in this way is not supported")
+    source = Value("a", arithmetic.pointee(first.type), places.OBJECT)
+    each = initialize(body, type_.element, source).code
+    code = f"list(map(lambda a: {each}, between({first.code}, {last.code})))"
+    return Value(_holding(type_, code), type_, pure=False)
+
+
+def _holding(type_: Type, items: str) -> str:
+    return f"tree({items}, {type_.name!r})" if type_.kind in ("map", "set") else items
+
+
+def _struct(body: Body, type_: Type, items: list[Value]) -> Value:
+    """Give the fields their values in order, with no constructor."""
+    base, own, inherited = type_.base, type_.fields, []
+    if base:
+        whole = items and (items[0].type == BRACES or items[0].type.is_a(base))
+        count = 1 if whole or _constructors(body, base) else len(base.fields)
+        given = items[0] if whole else Value("", BRACES, items=tuple(items[:count]))
+        inherited = [initialize(body, base, given)]
+        items, own = items[count:], own[len(base.fields) :]
+    if len(items) > len(own):
+        raise RefusalError(f"too many values for {type_.name}")
+    waiting, parts = items[::-1], []
+    for field in own:
+        if waiting and waiting[-1].type.kind != "designated":
+            parts.append(initialize(body, field.type, waiting.pop()))
+        elif waiting and waiting[-1].type.name == f".{field.name}":
+            parts.append(initialize(body, field.type, waiting.pop().items[0]))
+        else:
+            parts.append(field_default(body, type_, field))
+    if waiting:
+        raise RefusalError(f"{type_.name} has no field {waiting[-1].type.name} at this place")
+    codes = [f"*{part.code}" for part in inherited] + [part.code for part in parts]
+    return Value(f"[{', '.join(codes)}]", type_, pure=all(p.pure for p in inherited + parts))
+
+
 def field_default(body: Body, struct: Type, field: Field) -> Value:
     if field.initial is None or struct.record is None:
         return default(body, field.type)
+    if {token.text for token in field.initial.tokens} & {other.name for other in struct.fields}:
+        message = "a field whose default names another field is not supported"
+        raise RefusalError(message, field.initial.token)
     with body.elsewhere(struct.record.scope):
         return initialize(body, field.type, body.evaluate(field.initial))
 
@@ -118,35 +199,24 @@ def _shape(type_: Type) -> list[int]:
 
 
 def _from_braces(body: Body, type_: Type, items: list[Value]) -> Value:
-    if not type_.is_object or type_.kind == "native" or _constructors(body, type_):
-        return construct(body, type_, items)
-    if len(items) == 1 and items[0].type == type_:
+    if not type_.is_object or type_.kind in ("native", "heap") or _constructors(body, type_):
+        return construct(body, type_, items, braced=True)
+    if len(items) == 1 and items[0].type.is_a(type_):
         return initialize(body, type_, items[0])
     if type_.name == "array" and len(items) == 1 and items[0].type == BRACES:
         items = list(items[0].items)  # std::array<T, N>{{...}}
     if type_.kind == "struct":
-        if len(items) > len(type_.fields):
-            raise RefusalError(f"too many values for {type_.name}")
-        parts = [initialize(body, f.type, v) for f, v in zip(type_.fields, items, strict=False)]
-        parts += [field_default(body, type_, field) for field in type_.fields[len(items) :]]
-    elif type_.kind in ("array", "sequence", "map", "set"):
-        parts = [initialize(body, type_.element, item) for item in _regrouped(type_, items)]
-    else:
+        return _struct(body, type_, items)
+    if type_.kind not in ("array", *types.CONTAINERS):
         raise RefusalError(f"{type_.name} cannot be made in this way")
-    code = f"[{', '.join(part.code for part in parts)}]"
-    if type_.kind in ("map", "set"):
-        code = f"tree({code})"
-    elif type_.size is not None and type_.size != len(parts):
+    parts = [initialize(body, type_.element, item) for item in _regrouped(type_, items)]
+    code = _holding(type_, f"[{', '.join(part.code for part in parts)}]")
+    if type_.size is not None and type_.size != len(parts):
         if prod(_shape(type_)) > LARGEST_ARRAY:
             raise RefusalError(f"an array may have at most {LARGEST_ARRAY:,} items")
         if len(parts) > type_.size:
             raise RefusalError(f"too many values for {type_.name}")
-        padding = default(body, type_.item).code
-        count = type_.size - len(parts)
-        if type_.item.is_object:
-            code = f"({code} + [{padding} for _ in range({count})])"
-        else:
-            code = f"({code} + [{padding}] * {count})"
+        code = f"({code} + {repeated(body, type_.item, constant(type_.size - len(parts), SIZE))})"
     return Value(code, type_, pure=all(part.pure for part in parts))
 
 

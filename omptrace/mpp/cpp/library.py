@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from omptrace.mpp.cpp import arithmetic, containers, types
+from omptrace.mpp.cpp import arithmetic, containers, places, types, utilities
 from omptrace.mpp.cpp.body import Body
-from omptrace.mpp.cpp.initialization import initialize
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.overloads import argument_list
 from omptrace.mpp.cpp.types import BRACES, DOUBLE, FLOAT, INT, STRING, Type
@@ -66,12 +65,17 @@ def call(
     if name.removesuffix("f") in MATH:
         return _mathematical(name[:-1], [convert(value, FLOAT) for value in arguments], FLOAT)
     if name in ("min", "max", "clamp"):
-        return _extreme(name, arguments, explicit[0] if explicit else None)
+        steps, arguments = places.forwarded(body, arguments)
+        return places.after(steps, _extreme(name, arguments, explicit[0] if explicit else None))
     if name[:-1] in ("min", "max", "clamp") and name[-1] in _FIXED_TYPE:
         return _extreme(name[:-1], arguments, _FIXED_TYPE[name[-1]])
     if name in _OTHERS and len(arguments) == _OTHERS[name][0]:
         return _OTHERS[name][1](body, *arguments)
-    return None
+    return utilities.call(body, name, arguments, explicit)
+
+
+def is_numerical(name: str) -> bool:
+    return name in MATH or name in ("min", "max")
 
 
 def _sees_overloads(body: Body, name: str) -> bool:
@@ -106,8 +110,9 @@ def _mathematical(name: str, arguments: list[Value], type_: Type) -> Value:
 
 
 def _extreme(name: str, arguments: list[Value], type_: Type | None) -> Value:
-    if len(arguments) == 1 and arguments[0].type == BRACES and name != "clamp":
-        arguments = list(arguments[0].items) * (2 if len(arguments[0].items) == 1 else 1)
+    braced = len(arguments) == 1 and arguments[0].type == BRACES and name != "clamp"
+    if braced:
+        arguments = list(arguments[0].items)
     elif len(arguments) != 2 + (name == "clamp"):
         raise RefusalError(f"this form of {name} is not supported")
     if not arguments or not all(v.type.is_number or v.type == STRING for v in arguments):
@@ -117,7 +122,8 @@ def _extreme(name: str, arguments: list[Value], type_: Type | None) -> Value:
         kinds = {(value.type, _attribute_name(value)) for value in arguments}
         type_ = arguments[0].type if len(kinds) == 1 else DOUBLE
     values = [convert(value, type_) for value in arguments]
-    result = computed(f"{name}({argument_list(values)})", type_, *values)
+    listed = f"[{', '.join(value.code for value in values)}]" if braced else argument_list(values)
+    result = computed(f"{name}({listed})", type_, *values)
     if type_.is_integer and result.constant is None and name != "clamp":
         pick = min if name == "min" else max
         limits = [value.limits for value in values]
@@ -130,11 +136,6 @@ def _attribute_name(value: Value) -> str:
     return value.place.slot if value.place and value.is_attribute else ""
 
 
-def _make_pair(body: Body, first: Value, second: Value) -> Value:
-    items = Value("None", BRACES, items=(first, second))
-    return initialize(body, types.pair(first.type, second.type), items)
-
-
 def _to_string(body: Body, value: Value) -> Value:
     pattern = "%d" if value.type.is_integer else "%f"
     return computed(
@@ -143,7 +144,7 @@ def _to_string(body: Body, value: Value) -> Value:
 
 
 def _size(body: Body, value: Value) -> Value:
-    if value.type.kind not in ("array", "sequence", "map", "set", "string"):
+    if value.type.kind not in ("array", "string", *types.CONTAINERS):
         raise RefusalError(f"{value.type.name} has no size")
     if value.type.size is not None:
         return constant(value.type.size, types.SIZE)
@@ -159,22 +160,26 @@ def _edge(index: int) -> Callable[[Body, Value], Value]:
     return edge
 
 
-def _text_of(body: Body, value: Value) -> Value:
-    return arithmetic.as_text(value)
+def _back_inserter(body: Body, value: Value) -> Value:
+    if value.type.kind != "sequence":
+        raise RefusalError(f"{value.type.name} has no back to insert at")
+    type_ = Type("back_inserter", "a back_inserter", parts=value.type.parts)
+    return Value(f"({value.code}, None)", type_, pure=value.pure)
 
 
 _OTHERS: dict[str, tuple[int, Callable[..., Value]]] = {
+    "back_inserter": (1, _back_inserter),
     "begin": (1, _edge(0)),
     "end": (1, _edge(1)),
-    "make_pair": (2, _make_pair),
-    "move": (1, lambda body, value: value),
     "size": (1, _size),
     "swap": (2, containers.swap),
     "to_string": (1, _to_string),
     # A throw ends the run, since catch is refused, so an exception is just its message.
     **dict.fromkeys(
-        ("runtime_error", "logic_error", "invalid_argument", "out_of_range", "domain_error"),
-        (1, _text_of),
+        (
+            *("runtime_error", "logic_error", "invalid_argument", "out_of_range", "domain_error"),
+            *("SimulationException", "openm::SimulationException"),
+        ),
+        (1, lambda body, value: arithmetic.as_text(value)),
     ),
-    **dict.fromkeys(("SimulationException", "openm::SimulationException"), (1, _text_of)),
 }

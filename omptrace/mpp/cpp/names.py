@@ -11,6 +11,7 @@ from omptrace.mpp.cpp.types import (
     DOUBLE,
     EVENT,
     FLOAT,
+    IGNORE,
     INT,
     MANIPULATOR,
     SIZE,
@@ -37,6 +38,7 @@ _CONSTANTS = {
     "INFINITY": constant(math.inf, FLOAT),
     "NAN": constant(math.nan, FLOAT),
     "UNDEF_VALUE": constant(math.nan, DOUBLE),
+    "ignore": Value("None", IGNORE),
     "string::npos": constant(SIZE.high, SIZE),
     "fmk::lcg_modulus": constant(2**31 - 1, BUILT_IN["long"]),
     **{
@@ -94,10 +96,10 @@ def member(body: Body, owner: Value, name: str) -> Value | None:
     if owner.type == EVENT and name == "event_time":
         place = Place("member", owner.code, name, name)
         return Value(f"{owner.code}.{name}", body.program.type_named("Time"), place)
-    for index, field in enumerate(owner.type.fields):
+    for index, field in reversed(list(enumerate(owner.type.fields))):  # It may hide the base's.
         if field.name == name:
-            return places.item(owner.code, str(index), field.type, pure=owner.pure)
-    found = body.program.values.get(f"{owner.type.name}::{name}")
+            return places.field(owner, index)
+    found = body.program.find_member(body.program.values, owner.type, name)
     return found() if found else None
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from omptrace.mpp.cpp import places, typenames
+from omptrace.mpp.cpp import places, typenames, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import initialize, refers_to
 from omptrace.mpp.cpp.program import Argument, Function, Program
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import AUTO, BRACES, DOUBLE, FLOAT, INT, VOID, Type, promoted
-from omptrace.mpp.cpp.values import Value, is_convertible
+from omptrace.mpp.cpp.types import AUTO, BOOL, BRACES, DOUBLE, FLOAT, INT, VOID, Type, promoted
+from omptrace.mpp.cpp.values import Value, computed, is_convertible, truth
 from omptrace.mpp.problems import RefusalError
 
 # Stands before the call of a function until it is known whether that one is a generator.
@@ -44,9 +44,7 @@ def signature(program: Program, function: Function) -> list[Argument]:
     elif trailing:
         function.result = typenames.resolve(body, trailing[0].children[0])
     else:
-        function.result = typenames.declared(body, node, _without_name(node["declarator"]))[0]
-    if function.result == AUTO:
-        raise RefusalError("a function that returns auto is not supported", function.place)
+        function.result = typenames.declared(body, node, node["declarator"])[0]
     for prototype in program.prototypes.get(function.qualified_name, []):
         if "=" in prototype.text:
             other = typenames.parameters(body, prototype)
@@ -64,14 +62,10 @@ def _declarator(definition: Node) -> Node:
     return declarator
 
 
-def _without_name(declarator: Node) -> Node | None:
-    return declarator if declarator.kind != "function_declarator" else None
-
-
 def argument_list(values: list[Value]) -> str:
     """Arguments are evaluated from right to left, as by g++. The order shows in random draws."""
     codes = [value.code for value in values]
-    if sum(not value.pure for value in values) > 1:
+    if sum(value.constant is None for value in values) > 1 and not all(v.pure for v in values):
         return f"*({', '.join(reversed(codes))})[::-1]"
     return ", ".join(codes)
 
@@ -90,7 +84,10 @@ def call(
     arguments: list[Value],
     this: Value | None = None,
     explicit: tuple[Type, ...] = (),
+    *,
+    braced: bool = False,
 ) -> Value:
+    """Call the overload that fits best. Arguments in braces are evaluated from left to right."""
     program = body.program
     function = _best(program, [_instance(f, arguments, explicit) for f in candidates], arguments)
     parameters = signature(program, function)
@@ -99,15 +96,28 @@ def call(
         for parameter in parameters[len(arguments) :]:
             if parameter.default:
                 values.append(initialize(body, parameter.type, body.evaluate(parameter.default)))
-    words = argument_list(values + arguments[len(parameters) :])
+    values += arguments[len(parameters) :]
+    words = ", ".join(value.code for value in values) if braced else argument_list(values)
     owner = owner_of(program, function)
     if owner and not is_constructor(function):
-        if this is None and body.owner != owner:
+        if this is None and not (body.owner and body.owner.is_a(owner)):
             raise RefusalError(f"{function.qualified_name} needs an object to be called on")
         words = f"{this.code if this else 'self'}, {words}"
     body.function.callees.add(function)
-    name = program.reach(function)
+    name = _reach(program, function)
     return result_of(body, f"({MARK}{name}{MARK}{name}({words}))", function.result)
+
+
+def _reach(program: Program, function: Function) -> str:
+    """A function that returns `auto` is translated at once, to find what that stands for."""
+    from omptrace.mpp.cpp.functions import translate_function
+
+    is_new, name = not function.python_name, program.reach(function)
+    if function.result == AUTO and is_new and function.node:
+        translate_function(program, function, function.node)
+    if AUTO in (function.result, *function.result.parts):
+        raise RefusalError(f"what {function.name} returns cannot be deduced", function.place)
+    return name
 
 
 def as_value(body: Body, candidates: list[Function]) -> Value:
@@ -118,18 +128,52 @@ def as_value(body: Body, candidates: list[Function]) -> Value:
     parameters = [parameter.type for parameter in signature(program, function)]
     body.function.callees.add(function)
     program.lambdas.append(function)
-    type_ = Type("function", "a function", parts=(function.result, *parameters))
-    return Value(program.reach(function), type_)
+    code, taken = _reach(program, function), [typenames.value_type(each) for each in parameters]
+    if taken != parameters:
+        names = [f"a{index}" for index in range(len(taken))]
+        passed = [
+            name if given == wanted else f"([{name}], 0)"
+            for name, given, wanted in zip(names, taken, parameters, strict=True)
+        ]
+        code = f"(lambda {', '.join(names)}: {code}({', '.join(passed)}))"
+    return Value(code, types.function(function.result, *taken))
 
 
-def call_operator(body: Body, operator: str, left: Value, right: Value) -> Value:
-    """A binary operator that the model defines for a struct."""
+def call_value(body: Body, function: Value, arguments: list[Value]) -> Value:
+    if function.type.kind == "struct":
+        return call_operator(body, "()", function, *arguments)
+    if function.type.kind != "function":
+        raise RefusalError(f"{function.type.name} cannot be called")
+    result, *parameters = function.type.parts
+    if len(parameters) != len(arguments):
+        raise RefusalError(f"this function takes {len(parameters)} arguments")
+    values = [initialize(body, p, value) for p, value in zip(parameters, arguments, strict=True)]
+    return result_of(body, f"{function.code}({argument_list(values)})", result)
+
+
+def call_operator(body: Body, operator: str, left: Value, *others: Value) -> Value:
+    """An operator that the model defines for a struct."""
     program, name = body.program, f"operator{operator}"
-    if members := program.functions.get(f"{left.type.name}::{name}"):
-        return call(body, members, [right], left)
+    if members := program.find_member(program.functions, left.type, name):
+        return call(body, members, list(others), left)
     if free := program.find(program.functions, name, body.scope):
-        return call(body, free, [left, right])
-    raise RefusalError(f"{left.type.name} {operator} {right.type.name} is not defined")
+        return call(body, free, [left, *others])
+    if operator == "!=":
+        equal = truth(call_operator(body, "==", left, *others))
+        return computed(f"(not {equal.code})", BOOL, equal)
+    operands = " ".join([left.type.name, operator, *(other.type.name for other in others)])
+    raise RefusalError(f"{operands} is not defined")
+
+
+def fits_exactly(program: Program, candidates: list[Function], arguments: list[Value]) -> bool:
+    return any(
+        function.template_names
+        or all(
+            _rank(parameter.type, value) == _EXACT
+            for parameter, value in zip(signature(program, function), arguments, strict=False)
+        )
+        for function in candidates
+    )
 
 
 def _best(program: Program, candidates: list[Function], arguments: list[Value]) -> Function:
@@ -161,7 +205,7 @@ def _rank(target: Type, value: Value) -> int | None:
     source = value.type
     if target.kind == "reference":
         if refers_to(target.item, source):
-            return _EXACT
+            return _EXACT if source.base is None or source == target.item else _CONVERTED
         return _rank(target.item, value) if target.checked else None
     if source == target or (
         source.is_number and source.kind in ("level", "time") and promoted(source) == target

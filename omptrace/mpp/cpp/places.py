@@ -9,10 +9,20 @@ from omptrace.mpp.cpp.values import Place, Value
 from omptrace.mpp.problems import RefusalError
 
 OBJECT = Place("object")
+CONSTANT_OBJECT = Place("object", "const")
+
+
+def field(struct: Value, index: int) -> Value:
+    return item(struct.code, str(index), struct.type.fields[index].type, pure=struct.pure)
 
 
 def item(container: str, key: str, type_: Type, *, pure: bool = True) -> Value:
     return Value(f"{container}[{key}]", type_, Place("item", container, key), pure=pure)
+
+
+def passed(name: str, type_: Type) -> Value:
+    """An item that the library passes to a function, which may take it by reference."""
+    return Value(name, type_, OBJECT if type_.is_object else Place("item", f"[{name}]", "0"))
 
 
 def pointed_at(body: Body, pair: str, type_: Type, *, pure: bool = True) -> Value:
@@ -29,12 +39,14 @@ def dereference(body: Body, value: Value) -> Value:
         return item(value.code, "0", type_.item, pure=value.pure)
     if type_.kind == "iterator":
         return pointed_at(body, f"valid({value.code})", type_.item.element, pure=value.pure)
+    if type_.kind == "function":
+        return value
     if type_.kind not in ("pointer", "link"):
         raise RefusalError(f"{type_.name} is not a pointer")
-    if not type_.item.is_object:
-        return pointed_at(body, f"valid({value.code})", type_.item, pure=value.pure)
-    if value.code == "self":
+    if value.code in ("self", "([self], 0)"):
         return Value("self", type_.item, OBJECT)
+    if not type_.item.is_own_pointer:
+        return pointed_at(body, f"valid({value.code})", type_.item, pure=value.pure)
     first, again = value.named()
     found = again
     if type_.kind == "link" and body.program.declarations.just_in_time:
@@ -47,12 +59,22 @@ def dereference(body: Body, value: Value) -> Value:
     return Value(code, type_.item, OBJECT, pure=value.pure)
 
 
+def pointer_to_lone(value: Value) -> Value:
+    """A pointer to an object that is not in an array, or to a new value."""
+    code = value.code if value.type.is_own_pointer else f"([{value.code}], 0)"
+    return Value(code, types.pointer(value.type), pure=value.pure)
+
+
+def is_addressable(value: Value) -> bool:
+    return bool(value.place and value.place.kind in ("item", "member", "name"))
+
+
 def address(body: Body, value: Value) -> Value:
     type_ = types.pointer(value.type)
     place = value.place
     if value.type.is_object:
-        code = value.code
-    elif place is None:
+        return pointer_to_lone(value)
+    if place is None:
         raise RefusalError("this value is not stored anywhere, so nothing can refer to it")
     elif place.kind == "item":
         code = f"({place.owner}, {place.key})"
@@ -118,7 +140,21 @@ def after(steps: list[tuple[str, str]], value: Value) -> Value:
     statements = [f"{name} = {code}" for name, code in steps]
     statements += value.statements or [value.code]
     code = f"({bindings}{value.code})[-1]"
-    return replace(value, code=code, place=None, pure=False, statements=tuple(statements), chain="")
+    place = value.place and OBJECT if value.type.is_object else None
+    return Value(code, value.type, place, None, value.bounds, False, tuple(statements))
+
+
+def forwarded(body: Body, values: list[Value]) -> tuple[list[tuple[str, str]], list[Value]]:
+    """Arguments that the library takes by reference. Those with effects run first, from right to
+    left as with g++, and variables are read afterwards."""
+    steps, held = [], list(values)
+    if sum(value.constant is None for value in values) > 1:
+        for index, value in reversed(list(enumerate(values))):
+            if not value.pure and not value.movable:
+                steps.append((name := body.temporary(), value.code))
+                place = value.place and OBJECT if value.type.is_object else None
+                held[index] = Value(name, value.type, place, bounds=value.bounds)
+    return steps, held
 
 
 def subscript(body: Body, container: Value, index: Value, name: str) -> Value:
@@ -128,7 +164,7 @@ def subscript(body: Body, container: Value, index: Value, name: str) -> Value:
         raise RefusalError(f"an index must be a whole number, not {index.type.name}")
     if type_.kind == "string":
         return Value(f"character({container.code}, {index.code})", CHAR, pure=pure)
-    if type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_object):
+    if type_.kind == "iterator" or (type_.kind == "pointer" and not type_.item.is_own_pointer):
         moved = Value(f"advanced({container.code}, {index.code})", type_, pure=pure)
         return dereference(body, moved)
     if type_.kind not in ("array", "sequence"):
@@ -141,6 +177,6 @@ def subscript(body: Body, container: Value, index: Value, name: str) -> Value:
         first, again = index.named()
         key = f"({again} if 0 <= {first} < {size} else bad_index({again}, {size}, {name!r}))"
     found = item(owner, key, type_.item, pure=pure)
-    if container.place and container.place.kind == "read-only" and type_.item.is_object:
+    if container.place and container.place.kind == "read-only" and type_.item.is_own_pointer:
         return replace(found, place=container.place)
     return found

@@ -66,6 +66,8 @@ class Program:
         self.prototypes: dict[str, list[Node]] = {}
         self.globals: dict[str, Node] = {}
         self.static_members: set[str] = set()
+        self.defaulted: set[str] = set()  # Constructors written as `S() = default`.
+        self.bases: dict[str, str] = {}
         self.used_namespaces: list[str] = []
         # Each `using std::name`, where "" is the whole namespace, with its scope and position.
         self.from_std: list[tuple[str, Scope, int]] = []
@@ -106,11 +108,19 @@ class Program:
         """Look a name up from the innermost scope outwards."""
         return next((table[key] for key in self._candidates(name, scope) if key in table), None)
 
+    def find_member(self, table: Mapping[str, Found], owner: Type, name: str) -> Found | None:
+        return next((table[key] for key in self._inherited(owner.name, name) if key in table), None)
+
+    def _inherited(self, scope: str, name: str) -> Iterator[str]:
+        while scope:
+            yield f"{scope}::{name}"
+            scope = self.bases.get(scope, "")
+
     def _candidates(self, name: str, scope: Scope) -> Iterator[str]:
         plain = self.plain(name)
         if not name.startswith(("::", "std::")):
             for length in range(len(scope), 0, -1):
-                yield "::".join((*scope[:length], plain))
+                yield from self._inherited("::".join(scope[:length]), plain)
         yield plain
         for namespace in self.used_namespaces:
             yield f"{namespace}::{plain}"

@@ -145,13 +145,15 @@ def _range_for(body: Body, node: Node) -> None:
         items = Value(f"list({items.code})", events)
     elif items.type == STRING:
         items = Value(f"[*map(ord, {items.code})]", Type("sequence", "vector", parts=(CHAR,)))
-    if items.type.kind not in ("array", "sequence", "map", "set"):
+    if items.type.kind not in ("array", *types.CONTAINERS):
         raise RefusalError(f"a for loop over {items.type.name} is not supported")
     containers.require_order(items.type)
     held, key = body.temporary(), body.temporary()
     body.emit(f"{held} = {items.code}")
-    keys = f"list({held})" if items.type.kind in ("map", "set") else f"range(len({held}))"
+    may_change = items.type.kind in ("map", "set") or items.type.name == "list"
+    keys = f"walk({held})" if may_change else f"range(len({held}))"
     with body.block(f"for {key} in {keys}:"):
+        body.variables[-1][f"({key})"] = Value(key, types.iterator(items.type))  # For list edits.
         item = places.item(held, key, items.type.element)
         type_ = variables.deduced(typenames.declared(body, node, node["declarator"])[0], item)
         value = item if type_.kind == "reference" else initialize(body, type_, item)
@@ -216,8 +218,10 @@ def _continue(body: Body, node: Node) -> None:
 
 def _return(body: Body, node: Node) -> None:
     value = body.evaluate(node.children[0]) if node.children else None
-    if body.result == AUTO:  # A lambda gives what its first return gives.
+    if body.result == AUTO:  # The function gives what its first return gives.
         body.result = value.type if value else VOID
+        if value and value.type.kind == "array":
+            body.result = types.pointer(value.type.item)
     if value and body.result != VOID:
         body.emit(f"return {initialize(body, body.result, value).code}")
         return

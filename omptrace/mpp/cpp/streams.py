@@ -3,6 +3,7 @@
 from omptrace.mpp.cpp import places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.natives import call_native, natives
+from omptrace.mpp.cpp.overloads import argument_list
 from omptrace.mpp.cpp.types import CHAR, DOUBLE, INT, LONG, MANIPULATOR, STREAM, STRING, VOID, Type
 from omptrace.mpp.cpp.values import Value, convert
 from omptrace.mpp.problems import RefusalError
@@ -89,8 +90,8 @@ def formatted(arguments: list[Value]) -> str:
     """Code for the text that printf would write."""
     if not arguments:
         raise RefusalError("a format is missing")
-    values = (value if value.type.is_number else convert(value, STRING) for value in arguments)
-    return f"formatted({', '.join(value.code for value in values)})"
+    values = [value if value.type.is_number else convert(value, STRING) for value in arguments]
+    return f"formatted({argument_list(values)})"
 
 
 def call_function(body: Body, name: str, arguments: list[Value]) -> Value:

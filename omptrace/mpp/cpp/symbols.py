@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TypeVar
 
-from omptrace.mpp.cpp import typenames, variables
+from omptrace.mpp.cpp import structs, typenames, variables
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.program import Function, Program
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import INT, Field, Record, Scope, Type
+from omptrace.mpp.cpp.types import INT, Record, Scope, Type
 from omptrace.mpp.cpp.values import Value, constant
 from omptrace.mpp.problems import RefusalError
 
@@ -100,13 +100,19 @@ def _collect_function(
     program: Program, node: Node, scope: Scope, template: tuple[str, ...]
 ) -> None:
     declarator = typenames.function_declarator(node["declarator"])
+    if declarator is None and "operator" in (token.text for token in node["declarator"].tokens):
+        return  # A conversion operator. Code that needs one is refused.
     if declarator is None:
         raise next(node.syntax_errors(), node.unsupported())
     written = declarator["declarator"]
     scope, name = _split(scope, written.text)
-    if node.get("body") is None:  # = default
-        return
     key = _key(scope, name)
+    if node.get("body") is None:  # = default
+        if not typenames.parameter_nodes(declarator):
+            program.defaulted.add(key)
+        return
+    if written.kind == "template_function":
+        raise RefusalError("the specialization of a template is not supported", written.token)
     static = "static" in node.words or key in program.static_members
     overloads = program.functions.setdefault(key, [])
     if all(function.place != written.token for function in overloads):  # A header read twice.
@@ -149,50 +155,14 @@ def collect_type(program: Program, node: Node, scope: Scope) -> None:
         _collect_enum(program, node, scope, name)
         return
     inner = (*scope, name)
-    record = Record(inner, _lazily(node, partial(_fields, program, node, inner)))
+    base = structs.base_of(program, node, scope)
+    record = Record(inner, _lazily(node, partial(structs.fields, program, node, inner, base)), base)
     struct = Type("struct", _key(scope, name), record=record)
+    if base and base != struct and struct.name not in program.types:
+        program.bases[struct.name] = base.name
     program.types[struct.name] = lambda: struct
     for member in members.children:
         collect(program, member, inner)
-
-
-def _fields(program: Program, node: Node, scope: Scope) -> list[Field]:
-    body = Body.at(program, scope, node)
-    fields = []
-    for error in node.syntax_errors():
-        raise error
-    for part in node.children:
-        if part.kind == "base_class_clause":
-            raise RefusalError("inheritance is not supported", part.token)
-    for member in node["body"].children:
-        words = [token.text for token in member.tokens]
-        if words[0] == "~" and words[-2:] not in (["{", "}"], ["default", ";"]):
-            raise RefusalError("a destructor is not supported", member.token)
-        if (
-            words[:1] == [scope[-1]] and words[2:5] == ["const", scope[-1], "&"]
-        ) or "operator=" in "".join(words[:6]):
-            raise RefusalError("a copy constructor or operator= is not supported", member.token)
-        if member.kind != "field_declaration" or "static" in member.words:
-            continue
-        if any(part.kind == "bitfield_clause" for part in member.children):
-            raise RefusalError("a bit field is not supported", member.token)
-        declarators = member.every("declarator")
-        ends = [
-            *(declarator.position for declarator in declarators[1:]),
-            len(words) + member.position,
-        ]
-        for declarator, end in zip(declarators, ends, strict=False):
-            if not typenames.function_declarator(declarator):
-                type_, name = typenames.declared(body, member, declarator)
-                if type_.kind == "reference":
-                    raise RefusalError("a reference as a field is not supported", member.token)
-                given = (
-                    v
-                    for v in member.every("default_value")
-                    if declarator.position < v.position < end
-                )
-                fields.append(Field(name.text if name else "", type_, next(given, None)))
-    return fields
 
 
 def _collect_enum(program: Program, node: Node, scope: Scope, name: str) -> None:

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from omptrace.mpp.problems import RefusalError
-from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token, closing
+from omptrace.mpp.source.tokens import CLOSERS, OPENERS, Token, closing, spelling
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -31,7 +31,7 @@ _TEMPLATES = frozenset([
     "array", "basic_string", "clamp", "deque", "forward_list", "function", "list", "map", "max",
     "min", "multimap", "multiset", "numeric_limits", "optional", "pair", "priority_queue", "queue",
     "set", "shared_ptr", "stack", "tuple", "unique_ptr", "unordered_map", "unordered_set", "vector",
-    "entity_ptr", "greater", "less",
+    "entity_ptr", "get", "greater", "less", "make_shared", "make_unique",
 ])  # fmt: skip
 _AFTER_CAST_OR_DECLARATOR = frozenset("(+-*&;,")
 _PLAIN = {"name": "n", "number": "0", "string": '""', "char": "'c'"}
@@ -129,9 +129,12 @@ def _without_hints(tokens: list[Token]) -> list[Token]:
 
 
 def _join_qualified(tokens: list[Token]) -> list[Token]:
-    """Make one token of `a::b::c`."""
+    """Make one token of `a::b::c`, and of the brackets in `operator()`."""
     joined: list[Token] = []
     for token in tokens:
+        if token.text in ")]" and spelling(joined[-2:]) in ("operator(", "operator["):
+            joined[-1] = token.respelled(joined[-1].text + token.text, "symbol")
+            continue
         if _is_name(token) and len(joined) > 1 and joined[-1].text == "::":
             if _is_name(joined[-2]):
                 joined[-2:] = [joined[-2].respelled(f"{joined[-2].text}::{token.text}")]
@@ -200,6 +203,7 @@ def _respell(tokens: list[Token], type_names: Iterable[str]) -> list[str]:
                 after in types or after in templates or "::" in _spelled(tokens, index + 1)
             )
             from_library = tokens[index - 1].text.startswith("std::")
+            from_library |= names[index + 1] == ">" or (before, names[index + 2]) == ("get", ">")
             if not (before in templates and (starts_type or from_library)):
                 words[index] = "<" if from_library and starts_type and after in types else "<="
         elif word in _SIZES and after == "(" and before not in _TYPE_KEYWORDS:

@@ -36,7 +36,7 @@ def resolve(body: Body, node: Node) -> Type:
         case "decltype":
             return body.evaluate(node.children[0]).type
         case "template_type" | "template_function":
-            return _template(body, node)
+            return _check_kept(_template(body, node), node)
         case "qualified_identifier":
             return _nested_type(resolve(body, node["scope"]), node["name"])
         case "struct_specifier" | "class_specifier" | "enum_specifier":
@@ -55,6 +55,19 @@ def resolve(body: Body, node: Node) -> Type:
     raise RefusalError(f"the type {name} is not declared, or not supported", node.token)
 
 
+def _check_kept(type_: Type, node: Node) -> Type:
+    for part in type_.parts:
+        check_lasting(part, node)
+    return type_
+
+
+def check_lasting(type_: Type, node: Node) -> None:
+    """Iterators are positions here, so an edit elsewhere would move one that is kept."""
+    if type_.kind == "iterator" and type_.item.name.endswith("list"):
+        message = "an iterator of a list is supported only as a local variable"
+        raise RefusalError(message, node.token)
+
+
 def tag_name(node: Node) -> str:
     name = node.get("name")
     return name.text if name else f"(unnamed {node.position})"
@@ -64,8 +77,8 @@ def _nested_type(container: Type, node: Node, name: str = "") -> Type:
     name = name or node.text
     if name == "size_type":
         return SIZE
-    if container.kind in ("sequence", "map", "set"):
-        if name in ("iterator", "const_iterator"):
+    if container.kind in types.CONTAINERS:
+        if name.removeprefix("const_") in ("iterator", "reverse_iterator"):
             return types.iterator(container)
         if name == "value_type":
             return container.element
@@ -85,18 +98,25 @@ def _template(body: Body, node: Node) -> Type:
             return Type("sequence", name, parts=(item,), size=_size(body, arguments[1]))
         case "pair", 2:
             return types.pair(*(resolve(body, argument) for argument in arguments))
+        case "tuple", count if count:
+            return types.tuple_of(*(resolve(body, argument) for argument in arguments))
+        case "unique_ptr" | "shared_ptr", 1:
+            return types.smart_pointer(resolve(body, arguments[0]))
+        case "function", 1:
+            return resolve(body, arguments[0])
+        case "less" | "greater", 0 | 1:
+            return Type("order", name, parts=tuple(resolve(body, each) for each in arguments))
+        case "priority_queue", 1 | 2 | 3:
+            order = resolve(body, arguments[2]) if arguments[2:] else Type("order", "less")
+            return Type("heap", name, parts=(resolve(body, arguments[0]), order))
         case _, 1 if name in _SEQUENCES:
             return Type("sequence", name, parts=(resolve(body, arguments[0]),))
-        case ("map" | "unordered_map", 2) | ("set" | "unordered_set", 1):
+        case ("map" | "unordered_map" | "multimap", 2) | ("set" | "unordered_set" | "multiset", 1):
             parts = tuple(resolve(body, argument) for argument in arguments)
-            keys = [parts[0]]
-            if types.is_pair(parts[0]) and name.endswith("map"):
-                keys = [field.type for field in parts[0].fields]
-            if not all(key.is_number or key.kind == "string" for key in keys):
-                raise RefusalError(
-                    f"a {name} keyed by {parts[0].name} is not supported", node.token
-                )
-            return Type(name.removeprefix("unordered_"), name, parts=parts)
+            if not types.compares_as_in_python(parts[0]):
+                message = f"a {name} keyed by {parts[0].name} is not supported"
+                raise RefusalError(message, node.token)
+            return Type(name[-3:], name, parts=parts)
     raise RefusalError(f"the type {node.text} is not supported", node.token)
 
 
@@ -128,7 +148,7 @@ def declared(body: Body, declaration: Node, declarator: Node | None) -> tuple[Ty
     while declarator and declarator.kind not in (*_NAMES, "structured_binding_declarator"):
         match declarator.kind.removeprefix("abstract_"):
             case "pointer_declarator":
-                if type_ != AUTO:
+                if type_ != AUTO and type_.kind != "function":
                     type_ = STRING if type_ == CHAR and is_const else types.pointer(type_)
             case "reference_declarator":
                 is_const |= declarator.token.text == "&&" and type_ != AUTO
@@ -137,8 +157,10 @@ def declared(body: Body, declaration: Node, declarator: Node | None) -> tuple[Ty
                 size = declarator.get("size")
                 type_ = types.array(type_, _size(body, size) if size else None)
             case "function_declarator":
-                if declarator["declarator"].kind == "parenthesized_declarator":
-                    raise RefusalError("function pointers are not supported", declarator.token)
+                if _names_function(declarator):
+                    break
+                taken = (value_type(p.type) for p in parameters(body, declarator))
+                type_, is_const = types.function(type_, *taken), False
             case "init_declarator" | "parenthesized_declarator":
                 pass
             case _:
@@ -147,8 +169,15 @@ def declared(body: Body, declaration: Node, declarator: Node | None) -> tuple[Ty
     return type_, declarator
 
 
+def _names_function(node: Node) -> bool:
+    """Whether it declares a function, rather than a pointer to one or the type of one."""
+    inner = node.get("declarator")
+    is_plain = inner is not None and inner.kind != "parenthesized_declarator"
+    return node.kind == "function_declarator" and is_plain
+
+
 def function_declarator(node: Node | None) -> Node | None:
-    while node and not node.kind.endswith("function_declarator"):
+    while node and not _names_function(node):
         node = inner_declarator(node)
     return node
 
@@ -162,10 +191,14 @@ def parameters(body: Body, declarator: Node) -> list[Argument]:
     for node in parameter_nodes(declarator):
         type_, name = declared(body, node, node.get("declarator"))
         if type_.kind == "array":
-            # Rows and structs are held whole. Numbers are reached through a pointer.
+            # Rows are held whole. Numbers and structs are reached through a pointer.
             whole = types.reference(types.array(type_.item, None))
-            type_ = whole if type_.item.is_object else types.pointer(type_.item)
-        elif type_.kind == "reference" and type_.checked and not type_.item.is_object:
-            type_ = type_ if type_.item == AUTO else type_.item
+            type_ = whole if type_.item.is_own_pointer else types.pointer(type_.item)
         found.append(Argument(name, type_, node.get("default_value")))
     return found
+
+
+def value_type(parameter: Type) -> Type:
+    """A function that is itself a value takes a `const int &` as an `int`."""
+    is_copied = parameter.kind == "reference" and parameter.checked and not parameter.item.is_object
+    return parameter.item if is_copied and parameter.item != AUTO else parameter

@@ -1,8 +1,9 @@
 """C++ types, and how their values are held in Python.
 
 Numbers and strings are Python's own. Arrays, sequences and structs are lists; a struct holds its
-fields by position. A pointer to such an object, or to an entity, is the object itself. A pointer
-to anything else, and an iterator, is the pair (container, key). A null pointer is None.
+fields by position, its base's first. A reference to such an object is the object itself, and so is
+a pointer to any but a struct. Any other pointer, and an iterator, is the pair (container, key).
+A null pointer is None.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,9 @@ from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.problems import RefusalError
 
 Scope = tuple[str, ...]
+CONTAINERS = ("sequence", "map", "set")
 _OBJECTS = frozenset(
-    ["entity", "struct", "array", "sequence", "map", "set", "native", "multilink", "entity_set"]
+    [*CONTAINERS, "entity", "struct", "array", "heap", "native", "multilink", "entity_set"]
 )
 
 
@@ -28,8 +30,11 @@ class Field(NamedTuple):
 class Record:
     """A struct. Its fields are resolved when first needed, since they may point back at it."""
 
-    def __init__(self, scope: Scope, resolve: Callable[[], list[Field]]) -> None:
+    def __init__(
+        self, scope: Scope, resolve: Callable[[], list[Field]], base: "Type | None" = None
+    ) -> None:
         self.scope = scope
+        self.base = base
         self._resolve = resolve
 
     @cached_property
@@ -49,7 +54,9 @@ class Type:
     high: int = 0
     parts: tuple["Type", ...] = ()  # The item; a map's key and value; a result and its parameters.
     size: int | None = None
-    checked: bool = False  # A level stops the run when out of bounds; a time is rounded.
+    # A level stops the run when out of bounds, a time is rounded, a reference is const, and a
+    # pointer is smart.
+    checked: bool = False
     record: Record | None = field(default=None, compare=False)
 
     @property
@@ -59,6 +66,13 @@ class Type:
     @property
     def fields(self) -> list[Field]:
         return self.record.fields if self.record else []
+
+    @property
+    def base(self) -> "Type | None":
+        return self.record.base if self.record else None
+
+    def is_a(self, other: "Type") -> bool:
+        return self == other or (self.base is not None and self.base.is_a(other))
 
     @property
     def is_integer(self) -> bool:
@@ -71,6 +85,11 @@ class Type:
     @property
     def is_object(self) -> bool:
         return self.kind in _OBJECTS
+
+    @property
+    def is_own_pointer(self) -> bool:
+        """Whether a pointer to such a value is held as the value itself."""
+        return self.is_object and self.kind != "struct"
 
     @property
     def is_pointer(self) -> bool:
@@ -94,6 +113,17 @@ def pointer(item: Type) -> Type:
     return Type("pointer", f"{item.name}*", parts=(item,))
 
 
+def smart_pointer(item: Type) -> Type:
+    if item.kind in ("entity", "array"):
+        raise RefusalError(f"a smart pointer to {item.name} is not supported")
+    return Type("pointer", f"a smart pointer to {item.name}", parts=(item,), checked=True)
+
+
+def function(result: Type, *parameters: Type) -> Type:
+    name = f"{result.name}({', '.join(parameter.name for parameter in parameters)})"
+    return Type("function", name, parts=(result, *parameters))
+
+
 def link(entity: str) -> Type:
     return Type("link", f"a link to {entity}", parts=(Type("entity", entity),))
 
@@ -115,8 +145,17 @@ def iterator(container: Type) -> Type:
 
 
 def pair(first: Type, second: Type) -> Type:
-    record = Record(("pair",), lambda: [Field("first", first), Field("second", second)])
-    return Type("struct", f"pair<{first.name}, {second.name}>", record=record)
+    return _standard_struct("pair", [Field("first", first), Field("second", second)])
+
+
+def tuple_of(*parts: Type) -> Type:
+    return _standard_struct("tuple", [Field("", part) for part in parts])
+
+
+def _standard_struct(template: str, fields: list[Field]) -> Type:
+    parts = tuple(each.type for each in fields)
+    name = f"{template}<{', '.join(part.name for part in parts)}>"
+    return Type("struct", name, parts=parts, record=Record((name,), lambda: fields))
 
 
 VOID = Type("void", "void")
@@ -138,6 +177,7 @@ STREAM = Type("native", "stream")
 MANIPULATOR = Type("manipulator", "a stream manipulator")
 EVENT = Type("native", "BaseEvent")
 EVENT_QUEUE = Type("native", "the event queue")
+IGNORE = Type("opaque", "std::ignore")
 RANDOM_STATE = Type("opaque", "random_state")
 
 _SYNONYMS = {
@@ -169,8 +209,15 @@ BUILT_IN = {name: type_ for names, type_ in _SYNONYMS.items() for name in names.
 BUILT_IN |= {name: Type("native", name) for name in NATIVE_CLASSES}
 
 
-def is_pair(type_: Type) -> bool:
-    return type_.kind == "struct" and type_.name.startswith("pair<")
+def is_tuple(type_: Type) -> bool:
+    """A pair is one too."""
+    return type_.kind == "struct" and bool(type_.parts)
+
+
+def compares_as_in_python(type_: Type) -> bool:
+    if type_.kind == "sequence" or is_tuple(type_):
+        return all(map(compares_as_in_python, type_.parts))
+    return type_.is_number or type_.kind == "string"
 
 
 def is_stream(type_: Type) -> bool:
@@ -206,8 +253,10 @@ def layout(type_: Type) -> object:
     """Which parts of a value are copied with it, in the form that `memory.copied` takes."""
     if type_.kind == "struct":
         return tuple(layout(part.type) for part in type_.fields)
-    if type_.kind in ("array", "sequence", "map", "set"):
+    if type_.kind in ("array", *CONTAINERS):
         return [layout(type_.element)]
+    if type_.kind == "heap":
+        return None, [layout(type_.item)]
     if type_.is_object:
         raise RefusalError(f"{type_.name} cannot be copied")
     return None

@@ -37,7 +37,8 @@ class Value:
     bounds: tuple[float, float] | None = None  # Tighter than the type's, where known.
     pure: bool = True
     statements: tuple[str, ...] = ()  # A faster form, for when the result is not used.
-    items: tuple["Value", ...] = ()  # Of a braced list.
+    items: tuple["Value", ...] = ()  # Of a braced list, or of std::tie.
+    movable: bool = False  # std::move was applied to it.
     chain: str = ""  # The outermost operator, if more of the same need no brackets.
 
     @property
@@ -49,6 +50,10 @@ class Value:
     @property
     def is_attribute(self) -> bool:
         return bool(self.place and self.place.slot and self.place.kind != "member")
+
+    @property
+    def is_variable(self) -> bool:
+        return bool(self.place and (self.place.kind == "name" or self.place.declaration >= 0))
 
     def within(self, low: float, high: float) -> bool:
         return low <= self.limits[0] and self.limits[1] <= high
@@ -90,7 +95,7 @@ def truth(value: Value) -> Value:
         return value
     if value.type.is_number:
         return computed(f"({value.code} != 0)", BOOL, value)
-    if value.type.is_pointer:
+    if value.type.is_pointer or value.type.kind == "function":
         return computed(f"({value.code} is not None)", BOOL, value)
     if is_stream(value.type):
         return computed(f"(not {value.code}.failed)", BOOL, value)
@@ -140,11 +145,13 @@ def is_convertible(source: Type, target: Type) -> bool:
     if target.kind == "string":
         holds_text = source.kind in ("array", "pointer") and source.item == CHAR
         return source.kind == "string" or holds_text
+    if target.kind == "function":
+        return source.kind == "null"
     if target.kind not in ("pointer", "link"):
         return False
     if source.kind == "array":
-        return source.item == target.item and not source.item.is_object
-    return source.kind == "null" or (source.is_pointer and source.item == target.item)
+        return source.item == target.item and not source.item.is_own_pointer
+    return source.kind == "null" or (source.is_pointer and source.item.is_a(target.item))
 
 
 def _to_integer(value: Value, type_: Type) -> Value:

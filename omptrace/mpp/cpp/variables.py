@@ -19,6 +19,8 @@ def deduced(type_: Type, value: Value | None) -> Type:
     if type_ == AUTO:
         if value is None or value.type.kind in ("braces", "void"):
             raise RefusalError("the type of this auto variable cannot be deduced")
+        if value.items:
+            raise RefusalError("keeping a std::tie in a variable is not supported")
         return value.type
     if type_.kind == "array" and type_.size is None and value:
         text = value.constant if isinstance(value.constant, str) else None
@@ -39,10 +41,12 @@ def first_value(body: Body, declaration: Node, declarator: Node) -> tuple[Type, 
     value = body.evaluate(given)
     if type_ == AUTO and value.type == BRACES and len(value.items) == 1:
         value = value.items[0]
-    if type_ == AUTO and value.type.kind == "array" and not value.type.item.is_object:
+    if type_ == AUTO and value.type.kind == "array" and not value.type.item.is_own_pointer:
         type_ = types.pointer(value.type.item)
     if type_ == AUTO and value.type.kind in ("array", "entity_set"):
         type_ = types.reference(value.type)
+    if type_.kind == "reference" and type_.checked and type_.item != AUTO and value.is_attribute:
+        type_ = type_.item  # It refers to a copy that the attribute hands out.
     type_ = deduced(type_, value)
     return type_, value if type_.kind == "reference" else initialize(body, type_, value)
 
@@ -64,6 +68,8 @@ def declare(body: Body, declaration: Node) -> None:
             continue
         name = typenames.declared_name(declarator)
         try:
+            if _declare_recursive(body, declaration, declarator):
+                continue
             type_, value = first_value(body, declaration, declarator)
             if fixed := _constant(declaration, type_, value):
                 body.variables[-1][name.token.text] = fixed
@@ -74,6 +80,20 @@ def declare(body: Body, declaration: Node) -> None:
         except RefusalError:
             body.variables[-1].update(dict.fromkeys(token.text for token in name.tokens))
             raise
+
+
+def _declare_recursive(body: Body, declaration: Node, declarator: Node) -> bool:
+    """A std::function is declared before its lambda is translated, since that may call it."""
+    given, name = declarator.get("value"), typenames.declared_name(declarator)
+    if not given or given.kind != "lambda_expression" or "static" in declaration.words:
+        return False
+    type_ = typenames.declared(body, declaration, declarator)[0]
+    if type_.kind != "function":
+        return False
+    body.define(name, type_, "None")
+    variable = body.local(name.token.text) or Value("", type_)
+    body.perform(places.store(body, variable, initialize(body, type_, body.evaluate(given))))
+    return True
 
 
 def introduce(body: Body, name: Node, type_: Type, value: Value) -> None:
@@ -94,13 +114,14 @@ def introduce(body: Body, name: Node, type_: Type, value: Value) -> None:
         return
     if len(name.children) != len(held.type.fields):
         raise RefusalError(f"{held.type.name} does not have {len(name.children)} fields")
-    for index, (part, field) in enumerate(zip(name.children, held.type.fields, strict=True)):
-        body.variables[-1][part.token.text] = places.item(held.code, str(index), field.type)
+    for index, part in enumerate(name.children):
+        body.variables[-1][part.token.text] = places.field(held, index)
 
 
-def _lasting(body: Body, name: str, type_: Type, value: Value) -> Value:
+def _lasting(body: Body, name: Node, type_: Type, value: Value) -> Value:
     """Store a variable that outlives the function."""
-    variable = body.program.python_name("g", name)
+    typenames.check_lasting(type_, name)
+    variable = body.program.python_name("g", name.token.text)
     body.outer_names.add(variable)
     if type_.kind != "reference":
         body.emit(f"{variable} = {value.code}")
@@ -118,7 +139,7 @@ def _declare_static(body: Body, name: Node, type_: Type, value: Value) -> None:
     body.outer_names.add(guard)
     with body.block(f"if {guard}:"):
         body.emit(f"{guard} = False")
-        variable = _lasting(body, name.token.text, type_, value)
+        variable = _lasting(body, name, type_, value)
     body.variables[-1][name.token.text] = variable
 
 
@@ -136,7 +157,7 @@ def define_global(program: Program, scope: Scope, declaration: Node, declarator:
             and "thread_local" not in declaration.words
         ):
             raise RefusalError(f"OpenM++ sets this variable before it reads {token.text}", token)
-    variable = _lasting(body, name.token.text, type_, value)
+    variable = _lasting(body, name, type_, value)
     function.lines = body.close(f"def {program.reach(function)}():")
     program.initializers[name.position] = function
     return variable

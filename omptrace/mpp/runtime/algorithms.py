@@ -2,9 +2,8 @@
 
 import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import cmp_to_key
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Callable, Iterator
+from itertools import accumulate, groupby
 from typing import Any
 
 from omptrace.mpp.runtime.memory import (
@@ -13,23 +12,47 @@ from omptrace.mpp.runtime.memory import (
     between,
     copied,
     distance,
-    fail,
-    filled,
+    overwrite,
+    pointer_to,
     span,
 )
-
-Order = Callable[[Any, Any], bool]
-_INSERTION_SORTED = 16  # Up to this length, g++'s std::sort keeps equal items in order.
+from omptrace.mpp.runtime.sorting import Order, roughly_sort, stably_sorted
 
 
-def _write(items: list[Any], target: Pointer) -> Pointer:
-    stop = advanced(target, len(items))
-    target[0][span(target, stop)] = items
+def _write(items: list[Any], target: Pointer, layout: Any = None) -> Pointer:
+    """Assign item by item, so that a reference goes on referring to its position."""
+    container, stop = target[0], advanced(target, len(items))
+    for index, item in enumerate(copied(items, [layout]), span(target, stop).start):
+        container[index] = item if layout is None else overwrite(item, container[index], layout)
     return stop
 
 
-def copy(first: Pointer, last: Pointer, target: Pointer, layout: Any) -> Pointer:
-    return _write(copied(between(first, last), [layout]), target)
+def _places(first: Pointer, last: Pointer) -> Iterator[Pointer]:
+    positions = span(first, last)
+    return (pointer_to(first[0], at) for at in range(positions.start, positions.stop))
+
+
+def for_each(first: Pointer, last: Pointer, step: Callable[[Any, Any], Any]) -> None:
+    for place in _places(first, last):
+        step(*place)
+
+
+def transform(
+    first: Pointer,
+    last: Pointer,
+    target: Pointer,
+    step: Callable[[Any, Any], Any],
+    test: Callable[[Any], bool] | None,
+    layout: Any,
+) -> Pointer:
+    """A target with no key is a back_inserter."""
+    for container, key in _places(first, last):
+        if test is None or test(container[key]):
+            if target[1] is None:
+                target[0].append(step(container, key))
+            else:
+                target = _write([step(container, key)], target, layout)
+    return target
 
 
 def partial_sum(first: Pointer, last: Pointer, target: Pointer) -> Pointer:
@@ -37,9 +60,7 @@ def partial_sum(first: Pointer, last: Pointer, target: Pointer) -> Pointer:
 
 
 def remove_if(first: Pointer, last: Pointer, test: Callable[[Any], bool], layout: Any) -> Pointer:
-    return _write(
-        copied([item for item in between(first, last) if not test(item)], [layout]), first
-    )
+    return _write([item for item in between(first, last) if not test(item)], first, layout)
 
 
 def remove(first: Pointer, last: Pointer, unwanted: Any, layout: Any) -> Pointer:
@@ -47,38 +68,34 @@ def remove(first: Pointer, last: Pointer, unwanted: Any, layout: Any) -> Pointer
 
 
 def unique(first: Pointer, last: Pointer, layout: Any) -> Pointer:
-    return _write(copied([item for item, _ in groupby(between(first, last))], [layout]), first)
+    return _write([item for item, _ in groupby(between(first, last))], first, layout)
 
 
 def fill(first: Pointer, last: Pointer, value: Any, layout: Any) -> None:
-    first[0][span(first, last)] = filled(distance(first, last), value, layout)
+    _write([value] * distance(first, last), first, layout)
+
+
+def fill_n(first: Pointer, count: int, value: Any, layout: Any) -> None:
+    fill(first, advanced(first, max(count, 0)), value, layout)
 
 
 def iota(first: Pointer, last: Pointer, start: Any) -> None:
-    first[0][span(first, last)] = [start + step for step in range(distance(first, last))]
+    _write([start + step for step in range(distance(first, last))], first)
 
 
-def reverse(first: Pointer, last: Pointer) -> None:
-    first[0][span(first, last)] = between(first, last)[::-1]
+def reverse(first: Pointer, last: Pointer, layout: Any) -> None:
+    _write(between(first, last)[::-1], first, layout)
 
 
-def stable_sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
-    key = cmp_to_key(lambda a, b: -1 if less(a, b) else 0) if less else None
-    first[0][span(first, last)] = sorted(between(first, last), key=key)
+def stable_sort(layout: Any, first: Pointer, last: Pointer, less: Order | None = None) -> None:
+    _write(stably_sorted(between(first, last), less), first, layout)
 
 
-def sort(first: Pointer, last: Pointer, less: Order | None = None) -> None:
-    stable_sort(first, last, less)
+def sort(layout: Any, first: Pointer, last: Pointer, less: Order | None = None) -> None:
     items = between(first, last)
-    if (
-        less
-        and len(items) > _INSERTION_SORTED
-        and any(a != b and not less(a, b) for a, b in pairwise(items))
-    ):
-        fail(
-            "std::sort was given different items that tie. Their order depends on the C++ "
-            "library: break the tie, or use std::stable_sort."
-        )
+    if less:  # Without one, items that tie are the same.
+        roughly_sort(items, 0, len(items), 2 * (len(items).bit_length() - 1), less)
+    _write(stably_sorted(items, less), first, layout)
 
 
 def find_if(first: Pointer, last: Pointer, test: Callable[[Any], bool]) -> Pointer:

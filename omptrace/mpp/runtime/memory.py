@@ -1,6 +1,7 @@
 """Pointers, iterators, copies and containers. See `cpp.types` for how values are held."""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from sortedcontainers import SortedDict
@@ -32,13 +33,31 @@ class Members:
     """An entity's members as a container, so that a pointer can refer to one."""
 
     def __init__(self, entity: object) -> None:
-        self.entity = entity
+        self.viewed = entity
 
     def __getitem__(self, name: str) -> Any:
-        return getattr(self.entity, name)
+        return getattr(self.viewed, name)
 
     def __setitem__(self, name: str, value: object) -> None:
-        setattr(self.entity, name, value)
+        setattr(self.viewed, name, value)
+
+
+class Backwards:
+    """A container from its last item to its first, which is what a reverse iterator points into."""
+
+    def __init__(self, container: Any) -> None:
+        self.viewed, self.size = container, len(container)
+
+    def __len__(self) -> int:
+        if len(self.viewed) != self.size:
+            fail("A reverse iterator was used after its container changed size: not supported.")
+        return self.size
+
+    def __getitem__(self, index: int) -> Any:
+        return self.viewed[pointer_to(self.viewed, self.size - 1 - index)[1]]
+
+    def __setitem__(self, index: int, value: object) -> None:
+        self.viewed[self.size - 1 - index] = value
 
 
 def put(value: Any, container: Any, key: Any) -> Any:
@@ -50,7 +69,7 @@ def valid(pointer: Pointer | None) -> Pointer:
     if pointer is None:
         null_pointer()
     container, key = pointer
-    if type(container) is list:
+    if type(container) in (list, Backwards):
         if not 0 <= key < len(container):
             bad_index(key, len(container), "the array or container")
     elif key is END:
@@ -61,8 +80,18 @@ def valid(pointer: Pointer | None) -> Pointer:
 def same(first: Pointer | None, second: Pointer | None) -> bool:
     if first is None or second is None:
         return first is second
-    owners = [getattr(container, "entity", container) for container in (first[0], second[0])]
-    return owners[0] is owners[1] and first[1] == second[1]
+    return _share_container(first, second) and first[1] == second[1]
+
+
+def same_struct(first: Pointer | None, second: Pointer | None) -> bool:
+    """Two pointers to one struct may have reached it through different containers."""
+    if first and second and all(0 <= key < len(items) for items, key in (first, second)):
+        return first[0][first[1]] is second[0][second[1]]
+    return same(first, second)
+
+
+def _share_container(first: Pointer, second: Pointer) -> bool:
+    return getattr(first[0], "viewed", first[0]) is getattr(second[0], "viewed", second[0])
 
 
 def _position(pointer: Pointer) -> int:
@@ -83,12 +112,14 @@ def advanced(pointer: Pointer | None, steps: int) -> Pointer:
         null_pointer()
     if steps == 0:
         return pointer
-    if type(pointer[0]) not in (list, SortedDict):
+    if type(pointer[0]) not in (list, SortedDict, Backwards):
         bad_index(steps, 1, "the variable pointed at")
     return pointer_to(pointer[0], _position(pointer) + steps)
 
 
 def distance(first: Pointer, last: Pointer) -> int:
+    if not _share_container(first, last):
+        fail("These two iterators or pointers do not point into one container.")
     return _position(last) - _position(first)
 
 
@@ -100,18 +131,28 @@ def whole(container: Any) -> tuple[Pointer, Pointer]:
     return pointer_to(container, 0), end(container)
 
 
+def walk(container: Any) -> Iterator[Any]:
+    """The keys of a list, a map or a set, which may change on the way."""
+    position = 0
+    while position < len(container):
+        yield (key := pointer_to(container, position)[1])
+        position = container.bisect_right(key) if type(container) is SortedDict else key + 1
+
+
 def last(items: list[Any]) -> Pointer:
     return valid((items, len(items) - 1))
 
 
 def span(first: Pointer, last: Pointer) -> slice:
     start, stop = _position(first), _position(last)
-    if first[0] is not last[0] or not 0 <= start <= stop <= len(first[0]):
+    if not _share_container(first, last) or not 0 <= start <= stop <= len(first[0]):
         fail("These two iterators do not mark a range in one container.")
     return slice(start, stop)
 
 
 def between(first: Pointer, last: Pointer) -> list[Any]:
+    if type(first[0]) is Backwards:
+        return [first[0][index] for index in range(first[0].size)[span(first, last)]]
     items = first[0].values() if type(first[0]) is SortedDict else first[0]
     return list(items[span(first, last)])
 
@@ -120,7 +161,8 @@ def copied(value: Any, layout: Any) -> Any:
     if layout is None:
         return value
     if type(layout) is tuple:
-        return [copied(part, inner) for part, inner in zip(value, layout, strict=True)]
+        # A derived struct may be longer than the base that it is copied as.
+        return [copied(part, inner) for part, inner in zip(value, layout, strict=False)]
     if type(value) is SortedDict:
         return SortedDict({key: copied(item, layout[0]) for key, item in value.items()})
     return list(value) if layout[0] is None else [copied(item, layout[0]) for item in value]
@@ -134,22 +176,39 @@ def overwrite(value: Any, target: Any, layout: Any) -> Any:
                 value[index] if inner is None else overwrite(value[index], target[index], inner)
             )
     elif type(target) is list:
-        target[:] = copied(value, layout)
+        kept = 0 if layout[0] is None else min(len(value), len(target))
+        for index in range(kept):
+            overwrite(value[index], target[index], layout[0])
+        target[kept:] = copied(value[kept:], layout)
     elif target is not value:
         target.clear()
         target.update(copied(value, layout))
     return target
 
 
-def filled(count: int, value: Any, layout: Any) -> list[Any]:
+def _checked(count: int) -> int:
     if count > LARGEST_CONTAINER:
         fail(f"A container of {count:,} items is over the limit of {LARGEST_CONTAINER:,}.")
-    return [value] * count if layout is None else [copied(value, layout) for _ in range(count)]
+    return count
 
 
-def resize(items: list[Any], count: int, value: Any, layout: Any) -> None:
+def made(count: int, make: Callable[[], Any]) -> list[Any]:
+    return [make() for _ in range(_checked(count))]
+
+
+def filled(count: int, value: Any, layout: Any) -> list[Any]:
+    if layout is None:
+        return [value] * _checked(count)
+    return made(count, lambda: copied(value, layout))
+
+
+def resize(items: list[Any], count: int, make: Callable[[], Any]) -> None:
     items[count:] = []
-    items += filled(count - len(items), value, layout)
+    items += made(count - len(items), make)
+
+
+def resize_with(items: list[Any], count: int, value: Any, layout: Any) -> None:
+    resize(items, count, lambda: copied(value, layout))
 
 
 def remove_at(items: list[Any], index: int) -> None:
@@ -169,6 +228,11 @@ def erase(first: Pointer, last: Pointer | None = None) -> Pointer:
 
 def insert(pointer: Pointer, value: Any) -> Pointer:
     pointer[0][span(pointer, pointer)] = [value]
+    return pointer
+
+
+def insert_copies(pointer: Pointer, count: int, value: Any, layout: Any) -> Pointer:
+    pointer[0][span(pointer, pointer)] = filled(count, value, layout)
     return pointer
 
 

@@ -11,11 +11,14 @@ from omptrace.mpp.runtime import (
     generators,
     memory,
     services,
+    sorting,
     streams,
     text,
     trees,
 )
 from omptrace.mpp.runtime.numbers import HELPERS
+
+_MODULES = (algorithms, event_queue, generators, memory, services, sorting, streams, text, trees)
 
 
 def log_text(text: str) -> None:
@@ -24,7 +27,7 @@ def log_text(text: str) -> None:
 
 def new_namespace() -> dict[str, Any]:
     namespace: dict[str, Any] = {"__builtins__": {}, **HELPERS}
-    for module in (algorithms, event_queue, generators, memory, services, streams, text, trees):
+    for module in _MODULES:
         for name, value in vars(module).items():
             if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_"):
                 namespace[name] = value

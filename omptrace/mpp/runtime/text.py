@@ -66,6 +66,10 @@ def substring(text: str, start: int, count: int = 2**62) -> str:
     return text[start : start + count]
 
 
+def spliced(text: str, start: int, count: int, new: str) -> str:
+    return text[:start] + new + substring(text, start)[count:]
+
+
 def compare(first: str, second: str) -> int:
     return (first > second) - (first < second)
 

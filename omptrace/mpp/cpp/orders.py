@@ -1,0 +1,42 @@
+"""Comparisons as functions: std::less, std::greater and structs with an operator()."""
+
+from omptrace.mpp.cpp import containers, overloads, places, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import default, initialize
+from omptrace.mpp.cpp.types import BOOL, Type
+from omptrace.mpp.cpp.values import Value, truth
+from omptrace.mpp.problems import RefusalError
+
+LESS = Value("None", Type("order", "less"))
+
+
+def as_function(body: Body, given: Value, item: Type, count: int = 2) -> Value:
+    """A function that takes `count` items and gives a bool."""
+    names = "ab"[:count]
+    items = [places.passed(name, item) for name in names]
+    state = ""
+    if given.type.kind == "order" and count == 2:
+        if item.is_pointer:
+            raise RefusalError("ordering pointers by address is not supported")
+        if given.type.parts not in ((), (item,)):
+            items = [initialize(body, given.type.item, each) for each in items]
+        test = containers.binary(body, "<" if given.type.name == "less" else ">", *items)
+    elif given.type.kind == "struct":
+        state = f", f={initialize(body, given.type, given).code}"
+        test = overloads.call_operator(body, "()", Value("f", given.type, places.OBJECT), *items)
+    elif given.type == types.function(BOOL, *[item] * count) and not item.is_object:
+        return given
+    else:
+        state = f", f={given.code}"
+        test = overloads.call_value(body, Value("f", given.type), items)
+    code = f"(lambda {', '.join(names)}{state}: {truth(test).code})"
+    return Value(code, types.function(BOOL, *[item] * count), pure=given.pure)
+
+
+def of_heap(body: Body, heap: Type, arguments: list[Value]) -> Value:
+    """The order of a std::priority_queue."""
+    item, order = heap.parts
+    if not arguments and order.kind == "function":
+        raise RefusalError("this priority_queue must be given its comparison")
+    given = initialize(body, order, arguments[0]) if arguments else default(body, order)
+    return as_function(body, given, item)

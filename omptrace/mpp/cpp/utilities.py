@@ -1,0 +1,67 @@
+"""<tuple>, <utility> and <memory>: tuples, moves and smart pointers."""
+
+from dataclasses import replace
+
+from omptrace.mpp.cpp import places, types
+from omptrace.mpp.cpp.body import Body
+from omptrace.mpp.cpp.initialization import construct, initialize, zero
+from omptrace.mpp.cpp.types import BRACES, VOID, Type
+from omptrace.mpp.cpp.values import Value, retyped
+from omptrace.mpp.problems import RefusalError
+
+
+def call(body: Body, name: str, arguments: list[Value], explicit: tuple[Type, ...]) -> Value | None:
+    parts = explicit or tuple(value.type for value in arguments)
+    match name, len(arguments):
+        case "make_pair", 2 if len(parts) == 2:
+            return construct(body, types.pair(*parts), arguments)
+        case "make_tuple", count if count:
+            return construct(body, types.tuple_of(*parts), arguments)
+        case "tie", count if count:
+            given = Value("", BRACES, items=tuple(arguments))
+            return replace(initialize(body, types.tuple_of(*parts), given), items=given.items)
+        case "move", 1:
+            return replace(arguments[0], movable=not arguments[0].is_attribute)
+        case "make_unique" | "make_shared", _ if len(explicit) == 1:
+            steps, arguments = places.forwarded(body, arguments)
+            type_ = types.smart_pointer(explicit[0])
+            made = places.pointer_to_lone(construct(body, explicit[0], arguments))
+            return places.after(steps, Value(made.code, type_, pure=False))
+    return None
+
+
+def get(index: Value, struct: Value) -> Value:
+    """std::get<index>."""
+    if not types.is_tuple(struct.type) or index.constant not in range(len(struct.type.parts)):
+        raise RefusalError("get is supported with the position of an item in a pair or a tuple")
+    return places.field(struct, int(index.constant or 0))
+
+
+def untie(body: Body, tie: Value, value: Value) -> Value:
+    """std::tie(a, b) = value."""
+    if value.items or not types.is_tuple(value.type) or len(value.type.parts) != len(tie.items):
+        raise RefusalError(f"assigning {value.type.name} to this std::tie is not supported")
+    if not all(target.pure for target in tie.items):
+        raise RefusalError("a std::tie whose arguments have effects is not supported")
+    steps, held = places.pinned(body, value)
+    targets = []
+    for index, target in enumerate(tie.items):
+        if target.type != types.IGNORE:
+            pins, target = places.pinned(body, target)
+            steps += pins
+            targets.append((target, initialize(body, target.type, places.field(held, index))))
+    steps += [(body.temporary(), places.store(body, *pair).code) for pair in targets]
+    return places.after(steps, Value("None", VOID))
+
+
+def call_smart(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value | None:
+    """Destructors are refused, so a smart pointer does nothing that a plain one does not."""
+    plain = types.pointer(owner.type.item)
+    if name == "get" and not arguments:
+        return retyped(owner, plain)
+    if name == "release" and not arguments:
+        return initialize(body, plain, replace(owner, movable=True))
+    if name == "reset" and len(arguments) <= 1:
+        value = initialize(body, owner.type, arguments[0]) if arguments else zero(owner.type)
+        return retyped(places.store(body, owner, value), VOID)
+    return None
