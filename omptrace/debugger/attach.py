@@ -9,6 +9,7 @@ from pathlib import Path
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError, ModelError
+from omptrace.core.formats.encoding import refuse_utf16
 from omptrace.core.formats.reading import is_native, read_trace
 from omptrace.core.journal import SELF_SCHEDULING_EVENT, Chunk, Member, Role
 from omptrace.debugger.loading import is_model, locate, start_run
@@ -43,7 +44,8 @@ def read_dependencies(path: Path) -> list[Member]:
     try:
         if path.stat().st_size > LARGEST_DEPENDENCY_FILE:
             raise InputError(f"{refusal}: it is over {LARGEST_DEPENDENCY_FILE >> 20} MB.")
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        refuse_utf16(path, data := path.read_bytes())
+        lines = data.decode("utf-8-sig", errors="replace").splitlines()
         tables = [list(csv.reader(lines, delimiter=separator)) for separator in ",;\t"]
     except (OSError, csv.Error) as error:
         raise InputError(f"{refusal}: {error}.") from error

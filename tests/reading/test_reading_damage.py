@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import re
 
@@ -55,6 +56,8 @@ ANY_STYLE = {
     "no last newline": lambda text: text.rstrip("\n"),
     "trimmed": each_line(str.strip),
     "stamped": each_line(lambda line: f"2026-03-04 05:06:07.089 {line}"),
+    "stamped and indented": each_line(lambda line: f"    2026-03-04 05:06:07.089 {line}"),
+    "each line in one cell": each_line(lambda line: '"' + line.replace('"', '""') + '";;'),
 }
 CSV_ONLY = {
     "semicolons": as_european,
@@ -62,6 +65,7 @@ CSV_ONLY = {
     "quotes removed": lambda text: text.replace('"', ""),
     "empty rows": lambda text: ",,,,,,,,\n" + text + ",,,,,,,,\n",
     "formulas": lambda text: text.replace("-inf", "#NAME?"),
+    "formulas in French": lambda text: text.replace("-inf", "#NOM?"),
     "index column": each_line(lambda line: f"x,{line}"),
     "second remarks": each_line(lambda line: f"{line},Remarks"),
     "no header": lambda text: text.partition("\n")[2],
@@ -133,7 +137,11 @@ def test_a_cut_archive_gives_what_it_holds(traces, saved):
         ("", "is empty"),
         ("name,age\nAda,36\n", "not an event trace"),
         (bytes(range(256)), "binary"),
-        (csv_trace("0|1|ENTER").encode("utf-16"), "UTF-16"),
+        (csv_trace("0|1|ENTER").encode("utf-16"), "UTF-16 text, as PowerShell"),
+        (gzip.compress(csv_trace("0|1|ENTER").encode("utf-16"), mtime=0), "Save it as UTF-8"),
+        (csv_trace(), "but no rows"),
+        (csv_trace("0|1|ENTER", '"0,5"|1|EVENT||A'), "decimal commas need semicolons"),
+        ("".join(sorted(csv_trace(*["0|7|EVENT||A"] * 9).splitlines(True))[::-1]), "out of order"),
         (b"\x1f\x8b" + b"x" * 99, "damaged gzip"),
         (csv_trace("0|1|ENTER").replace("Remarks", "Notes"), "lacks the column Remarks"),
         (csv_trace("0|1|ENTER", '"1,234"|1|EVENT||A'), 'line 3: "1,234" in its Time'),
@@ -147,6 +155,21 @@ def test_what_cannot_be_read_is_refused_by_name(cli, saved, content, cause):
     status, out, err = cli("info", saved(content))
     assert (status, out) == (2, "")
     assert cause in err
+
+
+def test_a_utf16_ini_or_dependency_file_is_named_as_such(cli, traces, saved, tmp_path):
+    trace, other = saved(traces["csv"]), tmp_path / "other.csv"
+    other.write_text("[EventTrace]\nentity,event,attribute\n", "utf-16")
+    assert "UTF-16" in cli("convert", trace, tmp_path / "out.csv", "--ini", other).err
+    assert "UTF-16" in cli("explain", trace, "--step", 1, "--attach", other).err
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes here.")
+def test_a_pipe_is_neither_waited_for_nor_replaced(cli, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    for arguments in (("info", pipe), ("run", "twirl", "-o", pipe)):
+        status, _, err = cli(*arguments)
+        assert (status, "a pipe" in err, pipe.is_fifo()) == (2, True, True)
 
 
 def test_limits_are_stated(saved, monkeypatch):

@@ -149,10 +149,35 @@ def test_interleaved_threads_are_shown_one_after_another(tmp_path):
     with small_blocks():
         journal = read(path)
     assert_sound(journal)
-    assert [entity for _, entity in fired(journal)] == [4] * 199 + [3] * 199 + [5] * 199
+    assert [entity for _, entity in fired(journal)] == [3] * 199 + [4] * 199 + [5] * 199
     assert {len(pending) for pending in calendars(journal)} == {1}
     assert len(journal.rows_of(Op.END)) == 2  # The last sub-value may go on.
     assert "interleaved" in journal.info.notes[0]
+
+
+def test_a_change_of_no_entity_is_kept_as_text(journal_of):
+    journal = journal_of(csv_trace("0|1|ENTER", "1|1|EVENT||Go", "1|0|attr|1|copy|was 6e-314"))
+    (note,) = map(journal.row, journal.rows_of(Op.NOTE))
+    assert journal.text(note) == '3,1,"Person",0,0,"attr",1,"copy","was 6e-314"'
+
+
+def test_an_inferred_entry_does_not_depend_on_where_a_block_ends(tmp_path):
+    rows = []
+    for entity in range(1, 200):
+        rows += [(entity, "timeGo", 1), (entity, "Person.Go", 1)]
+        rows += [(entity, "timeGo", 9), (entity, "Person.Go", 9)]
+    (tmp_path / "trace.txt").write_text(modgen(*rows))
+    with small_blocks(lookahead=151):
+        journal = read(tmp_path / "trace.txt")
+    assert set(journal["new"][journal.rows_of(Op.ENTER)].tolist()) == {1.0}
+
+
+@pytest.mark.parametrize(("digits", "rounded"), [(13, False), (10, True), (3, False)])
+def test_times_that_a_spreadsheet_has_rounded_are_reported(journal_of, digits, rounded):
+    events = (f"{number**0.5:.{digits}g}|1|EVENT||Go" for number in range(2, 30))
+    info = journal_of(csv_trace("0|1|ENTER", *events)).info
+    assert info.details["trace"]["precision"] == ("10 digits" if rounded else "13 digits")
+    assert ("spreadsheet" in " ".join(info.notes)) == rounded
 
 
 def test_sub_values_run_in_turn_are_not_taken_for_a_filter(journal_of):

@@ -51,6 +51,34 @@ def test_an_attached_model_keeps_the_step_and_survives_reloading(window, load, s
     settle(window)
 
 
+def test_the_model_and_following_outlast_a_new_run_of_the_file(
+    window, load, settle, qtbot, twirl_trace
+):
+    controller = load(window, twirl_trace, step=3)
+    choose(window, "Attach file", examples()["twirl"])
+    settle(window)
+    window.commands["Follow the file"].trigger()
+    settle(window)
+    twirl_trace.write_text("".join(twirl_trace.read_text().splitlines(True)[:-40]))
+    qtbot.waitUntil(lambda: "was replaced" in controller.problem)
+    earlier = controller.journal
+    controller.reload()
+    settle(window)
+    assert controller.journal is not earlier
+    assert Fact.PRIORITIES in controller.journal.info.knows
+    assert controller.step == 3
+    assert window.commands["Follow the file"].isChecked()
+
+
+def test_another_trace_does_not_inherit_the_model(window, load, settle, twirl_trace, tmp_path):
+    (tmp_path / "copy.csv").write_bytes(twirl_trace.read_bytes())
+    load(window, twirl_trace)
+    choose(window, "Attach file", examples()["twirl"])
+    settle(window)
+    for path in (tmp_path / "copy.csv", twirl_trace):
+        assert Fact.PRIORITIES not in load(window, path).journal.info.knows
+
+
 def test_attaching_the_wrong_thing_loses_nothing(window, load, settle, twirl_trace, tmp_path):
     listing = tmp_path / "EventDependencies.csv"
     listing.write_text("entity,event,attribute\nHost,Catch,sick\n")

@@ -30,6 +30,7 @@ from omptrace.core.replay.row_facts import RowFacts
 from omptrace.core.replay.row_table import cells
 from omptrace.core.replay.statistics import Statistics
 from omptrace.debugger.loading import open_journal
+from omptrace.ui.panels.diagram.network import read_network
 
 VERSION_1 = Path(__file__).with_name("version-1.parquet")
 
@@ -160,6 +161,9 @@ def filled(name, value):
         ({"sites": []}, "unknown source line"),
         ({"run": {"ordering": "mine"}}, "ordering 'mine' is unknown"),
         ({"run": {"notes": [7]}}, "malformed"),
+        ({"run": {"details": {"trace": []}}}, "malformed"),
+        ({"run": {"details": {"trace": {"lines": "many"}}}}, "malformed"),
+        ({"run": {"details": {"trace": {"lacks": [7]}}}}, "malformed"),
         ({"members": [{"role": "event"}]}, "malformed"),
         ({"optional_columns": ["step"]}, "unknown columns"),
         ({"version": b"one"}, "damaged"),
@@ -172,6 +176,16 @@ def test_a_file_that_contradicts_itself_is_refused(post, tmp_path, changes, word
         open_journal(rewritten(path, **changes))
 
 
+@pytest.mark.parametrize(
+    "details",
+    [{"trace": {"lines": 5}, "attached": [1]}, {"diagram": 7}, {"diagram": {"blocks": [[]]}}],
+)
+def test_odd_details_harm_no_report_or_diagram(post, cli, tmp_path, details):
+    path = rewritten(saved(post, tmp_path), run={"details": details})
+    assert cli("info", path).status == 0
+    assert read_network(open_journal(path)) is None
+
+
 def test_senseless_rows_are_refused_or_can_be_shown_and_converted(post, tmp_path):
     lots, opened = random.Random(7), 0
     numbers = {"old": [nan, inf, -inf, -3, 0.5], "new": [nan, inf, -inf, -3, 1e9]}
@@ -180,7 +194,7 @@ def test_senseless_rows_are_refused_or_can_be_shown_and_converted(post, tmp_path
     for attempt in range(80):
         (chunk,) = post.chunks()
         chunk.columns = {name: column.copy() for name, column in chunk.columns.items()}
-        chunk.info = replace(post.info, origin=("run", "csv")[attempt % 2], details={"trace": 1})
+        chunk.info = replace(post.info, origin=("run", "csv")[attempt % 2])
         chunk.members = [replace(member, type=ValueType.FLOAT) for member in chunk.members]
         for name in lots.choices(list(numbers), k=12):
             chunk.columns[name][lots.randrange(len(post))] = lots.choice(numbers[name])

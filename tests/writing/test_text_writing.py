@@ -1,7 +1,9 @@
 """OpenM++'s three styles, against its own output and by reading them back."""
 
 import gzip
+import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from engine.test_run_properties import runs
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from written import POST, occurrences
 
 import omptrace
+from omptrace.core.formats.printing import live, recorded
 from omptrace.core.formats.reading import read_trace
 from omptrace.core.formats.writing import write_trace
 from omptrace.core.journal import Journal, Op
@@ -25,7 +28,8 @@ def openmpp_trace(probe):
 
 def written(journal, folder, style, size=1 << 19):
     path = Path(folder) / f"{style}.txt"
-    write_trace(journal.chunks(size), path, style)
+    with patch.object(live, "_BATCH", size), patch.object(recorded, "_BATCH", size):
+        write_trace(journal.chunks(size), path, style)
     return path
 
 
@@ -34,6 +38,19 @@ def test_a_twins_csv_is_byte_for_byte_that_of_openmpp(probe, cli, tmp_path):
     assert cli("run", TWINS[probe], "-o", tmp_path / "ours.csv").status == 0
     expected = gzip.decompress(openmpp_trace(probe).read_bytes())
     assert (tmp_path / "ours.csv").read_bytes() == expected
+
+
+@pytest.mark.parametrize("probe", ["Contagion", "SelfSched"])
+@pytest.mark.parametrize("size", [50, 1 << 19])
+def test_ageing_links_and_entries_are_printed_as_openmpp_does(probe, size, tmp_path):
+    def rows(text):
+        lines = (line.partition(",")[2] for line in text.splitlines())
+        return sorted(
+            line for line in lines if re.search(r'"(age|time|EVENT|ENTER|multi.*)"', line)
+        )  # Changes may swap.
+
+    ours = written(open_journal(TWINS[probe]), tmp_path, "csv", size).read_text()
+    assert rows(ours) == rows(gzip.decompress(openmpp_trace(probe).read_bytes()).decode())
 
 
 @pytest.mark.parametrize("probe", TWINS)

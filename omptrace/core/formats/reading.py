@@ -9,6 +9,8 @@ from omptrace.core.journal import Chunk, Member
 
 def is_native(path: Path) -> bool:
     try:
+        if path.is_fifo():
+            raise InputError(f"{path} is a pipe. Save the trace to a file, and open that.")
         with path.open("rb") as file:
             return file.read(4) == b"PAR1"
     except OSError as error:

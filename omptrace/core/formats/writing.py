@@ -63,8 +63,9 @@ def style_for(
     path: Path, style: Style | str | None = None, options: TraceOptions | None = None
 ) -> Style | None:
     """The text style in which to write a file, or None for the native format."""
-    if path.is_dir():
-        raise InputError(f"Cannot save {path}: it is a folder. Give a file name.")
+    if path.exists() and not path.is_file():  # Saving would put a file in its place.
+        what = "a folder" if path.is_dir() else "a device or a pipe"
+        raise InputError(f"Cannot save {path}: it is {what}. Give a file name.")
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == NATIVE_SUFFIX:
         if style or options or path.suffix.lower() != suffix:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from omptrace.core.formats.reading import read_trace
 from omptrace.core.journal import Chunk, Fact
+from omptrace.core.journal.imported import KEY, Imported
 from omptrace.debugger.attach import declared_members_apart, read_attached
 from omptrace.debugger.feeds import ChunkFeed
 from omptrace.ui.banner import Notice
@@ -35,6 +36,8 @@ class TraceFiles(QObject):
         self.window, self.controller = window, window.controller
         self._following = threading.Event()
         self._followed: ChunkFeed | None = None
+        self._target = self._source = ""  # The trace that is open, and what is attached to it.
+        self._reloaded = False  # Without what was attached, or without following.
         self.report = window.add_command(
             "File", REPORT, lambda: window.show_panel(REPORT), "",
             "What the trace file holds and lacks, and how to get a full one",
@@ -56,7 +59,7 @@ class TraceFiles(QObject):
         panel = ImportReport(self.controller, self._actions)
         window.add_panel(REPORT, panel, Place.CENTRE, shown=False)
         window.commands["Reload"].triggered.connect(self._reload)
-        self.controller.opened.connect(lambda: window.banner.post("trace", None))
+        self.controller.opened.connect(self._note_opening)
         for signal in (self.controller.opened, self.controller.state_changed):
             signal.connect(self._update)
         self._update()
@@ -67,6 +70,15 @@ class TraceFiles(QObject):
     @property
     def _attached(self) -> str:
         return str(self.controller.journal.info.details.get("attached", ""))
+
+    def _note_opening(self) -> None:
+        self.window.banner.post("trace", None)
+        if self.controller.target != self._target:
+            self._target, self._source = self.controller.target, ""
+            self._following.clear()
+        if self._is_text_trace():
+            self._source = self._attached or self._source
+        self._reloaded = self._is_text_trace() and not (self._attached or self._is_following())
 
     def _reopen(self, source: str, follow: bool) -> None:
         controller = self.controller
@@ -88,8 +100,9 @@ class TraceFiles(QObject):
 
     def _reload(self) -> None:
         """Reloading knows only the file's name, so start over with what else was asked for."""
-        if self._is_text_trace() and (self._attached or self._is_following()):
-            self._reopen(self._attached, self._is_following())
+        self._reloaded = False
+        if self._is_text_trace() and (self._source or self._following.is_set()):
+            self._reopen(self._source, self._following.is_set())
 
     def _toggle_following(self) -> None:
         if self.follow.isChecked():
@@ -104,9 +117,11 @@ class TraceFiles(QObject):
 
     def _is_text_trace(self) -> bool:
         info = self.controller.journal.info  # A native file keeps the details of its source.
-        return "trace" in info.details and info.source == self.controller.target
+        return KEY in info.details and info.source == self.controller.target
 
     def _update(self) -> None:
+        if self._reloaded and not self.controller.busy:  # The cursor is where it was sent.
+            self._reload()
         journal, is_text = self.controller.journal, self._is_text_trace()
         self.report.setEnabled(bool(len(journal)) and not self.controller.is_model)
         for action in self._actions:
@@ -125,12 +140,13 @@ class TraceFiles(QObject):
     def _lacking_notice(self) -> Notice | None:
         info = self.controller.journal.info
         missing = [word for fact, word in _MISSING.items() if fact not in info.knows]
-        if self._attached and not info.details["trace"]["lacks"]:
+        trace = Imported.of(info)
+        if self._attached and not trace.lacks:
             return None
-        text = f"Times in this trace have {info.details['trace']['precision']}"
+        text = f"Times in this trace have {trace.precision}"
         if missing:
             text += f". It lacks: {', '.join(missing)}"
-        if Fact.CALENDAR in info.knows and info.details["trace"]["hides_events"]:
+        if Fact.CALENDAR in info.knows and trace.hides_events:
             text += ". Its calendar is incomplete"
         return Notice(f"{text}.", buttons={REPORT: self.report.trigger})
 

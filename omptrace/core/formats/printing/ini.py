@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from omptrace.core.errors import InputError
+from omptrace.core.formats.encoding import refuse_utf16
 from omptrace.core.formats.printing.names import BUILT_IN
 from omptrace.core.formats.printing.options import Style, TraceOptions
 from omptrace.core.journal import Member
@@ -79,16 +80,17 @@ def unknown_names(options: TraceOptions, members: list[Member]) -> list[str]:
 
 def _sections(path: Path) -> dict[str, dict[str, str]]:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MOST_BYTES + 1)
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(text) > MOST_BYTES:
+    refuse_utf16(path, data)
+    if len(data) > MOST_BYTES:
         raise InputError(f"{path} is larger than the {MOST_BYTES >> 20} MB that an ini may be.")
     parser = configparser.RawConfigParser(delimiters=("=",), strict=False, default_section="\n")
     parser.optionxform = str  # type: ignore[assignment,method-assign]
     try:
-        parser.read_file(_joined_lines(text))
+        parser.read_file(_joined_lines(data.decode("utf-8-sig", errors="replace")))
     except configparser.MissingSectionHeaderError as error:
         raise InputError(f"{path}:{error.lineno}: expected a [Section] first.") from None
     except configparser.ParsingError as error:
@@ -104,7 +106,7 @@ def _joined_lines(text: str) -> list[str]:
     """Lines without comments. One that ends in a backslash takes the next, which is left blank."""
     lines: list[str] = []
     parts: list[str] = []
-    for line in [*text.split("\n"), ""]:
+    for line in [*re.split(r"\r\n?|\n", text), ""]:
         parts.append(_BEFORE_COMMENT.findall(line)[0].strip())
         if not parts[-1].endswith("\\"):
             lines += ["".join(part.removesuffix("\\") for part in parts), *[""] * (len(parts) - 1)]

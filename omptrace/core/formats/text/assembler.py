@@ -158,8 +158,11 @@ class Assembler:
         early = start <= row  # In the prelude of a step, or its EVENT itself.
         at = np.where(early, start, row).astype("i8")
         time, times = rows["time"][row], rows["time"][events.row]
+        upcoming = self._held["time"][where(self._held["op"], Op.FIRE, Op.TICK)[:1]].min(
+            initial=inf
+        )
         current = last_before(events.row, row, times, clock if clock > -inf else inf)
-        during = np.minimum(current, first_from(events.row, row, times, inf))
+        during = np.minimum(current, first_from(events.row, row, times, upcoming))
         if np.isinf(during).any():  # No event yet, so go by the earliest that is due.
             due = rows["new"][where(rows["op"], Op.SCHEDULE)]
             during[np.isinf(during)] = np.nan_to_num(due.min(initial=inf), posinf=0, neginf=0)

@@ -20,13 +20,14 @@ NAMELESS = ("enter", "exit")
 VALUELESS = (*NAMELESS, "event", "multi")
 WORDS = (*VALUELESS, "queued", "attr", "link", "multi++", "multi--", "selected++", "increment")
 
-_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} ")
+_STAMP = re.compile(r"\s*\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3}\s")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(inf|nan)", re.ASCII)
 _MODGEN = re.compile(
-    r'"?(\S+) - actor_id=(\d{1,10}) - case_seed=(-?\d+) - +: event=(.+) - time=([^\s"]+)"?'
+    r"(\S+) - actor_id=(\d{1,10}) - case_seed=(-?\d+) - +: event=(.+) - time=(\S+)"
 )
-# A spreadsheet takes -inf for a formula; Microsoft's C library has its own NaN.
-_SPELLINGS = {"#name?": -inf, "=-inf": -inf, "'-inf": -inf, "-nan(ind)": nan}
+_MINUS_INFINITY = re.compile(r"#¿?\w+\?|['=]-inf")  # A formula, and #NAME? in any language.
+_ONE_CELL = re.compile(r'"((?:[^"]|"")*+)"[,;\t]*')
+_NUMBER_ADVICE = ". Thousands must not be grouped, and decimal commas need semicolons between cells"
 
 
 class DamagedRowError(Exception):
@@ -55,18 +56,22 @@ class Layout:
     name_width: int = 40
 
     def is_header(self, line: str) -> bool:
-        found = _header_layout(line, self.stamped)
+        found = _header_layout(_uncelled(line), self.stamped)
         return found is not None and found.style == self.style
 
     def read(self, line: str) -> Fields | None:
         """A row's fields, or None for free text."""
+        line = _uncelled(line)
         if self.style == "modgen":
             return _modgen_fields(line)
         cells = self._cells(line)
-        return self._fields(cells) if cells else None
+        # OpenM++ prints Id 0 when model code changes its own copy of an attribute.
+        is_copy = cells and cells.get("id") == "0" and cells["trace"].lower() in ("attr", "link")
+        return self._fields(cells) if cells and not is_copy else None
 
     def is_whole(self, line: str) -> bool:
         """Whether a last line without a newline is all there, as far as can be told."""
+        line = _uncelled(line)
         try:
             row = self.read(line)
         except DamagedRowError:
@@ -141,13 +146,25 @@ class Layout:
             plain = plain.replace(",", ".")
         if _NUMBER.fullmatch(plain):
             return float(plain)
-        if plain in _SPELLINGS:
-            return _SPELLINGS[plain]
-        raise DamagedRowError(f'"{text[:40]}" in its {column.title()} is not a plain number')
+        if _MINUS_INFINITY.fullmatch(plain):
+            return -inf
+        if plain == "-nan(ind)":  # From Microsoft's C library.
+            return nan
+        grouped = re.fullmatch(r"-?\d[\d.,\s]+", plain)
+        raise DamagedRowError(
+            f'"{text[:40]}" in its {column.title()} is not a plain number'
+            + (_NUMBER_ADVICE if grouped else "")
+        )
 
 
 def unstamped(line: str) -> str:
-    return line[STAMP_WIDTH:] if _STAMP.match(line) else line
+    return line[found.end() :] if (found := _STAMP.match(line)) else line
+
+
+def _uncelled(line: str) -> str:
+    """A spreadsheet that took a whole line for one cell puts it in quotes."""
+    found = _ONE_CELL.fullmatch(line)
+    return unstamped(found[1].replace('""', '"')) if found else line
 
 
 def detect(lines: list[str]) -> Layout | None:
@@ -155,7 +172,7 @@ def detect(lines: list[str]) -> Layout | None:
     for stamped_line in lines:
         line = unstamped(stamped_line)
         stamped = line != stamped_line
-        if found := _header_layout(line, stamped):
+        if found := _header_layout(_uncelled(line), stamped):
             return found
         for style in ("modgen", "csv", "readable"):  # A piece of a trace has no header.
             try:

@@ -12,6 +12,7 @@ import numpy as np
 
 from omptrace.core.errors import InputError
 from omptrace.core.formats.columns import Rows
+from omptrace.core.formats.encoding import refuse_utf16
 from omptrace.core.formats.text.assembler import Assembler
 from omptrace.core.formats.text.fields import Split, split_block
 from omptrace.core.formats.text.layout import COLUMNS, Layout, detect
@@ -54,11 +55,13 @@ def read_text(
 
 def _recognise(path: Path, head: list[Block]) -> Layout | None:
     data = head[-1].data
-    if len(head) == 1 and b"\0" in data[:1024]:
-        raise InputError(
-            f"{path} is not a trace: it is a binary file or UTF-16 text. If a spreadsheet or an "
-            "editor saved it, save it again as CSV or plain text in UTF-8."
-        )
+    if len(head) == 1:
+        refuse_utf16(path, data)
+        if b"\0" in data[:1024]:
+            raise InputError(
+                f"{path} is not a trace: it is a binary file. Unpack an archive other than a "
+                "gzipped text, and save a spreadsheet as CSV."
+            )
     try:
         layout = detect(data.decode(errors="replace").replace("\r", "").split("\n"))
     except csv.Error:
@@ -134,6 +137,8 @@ class _Reader:
             for rows in others:
                 yield self._chunk(assembler.feed(rows), 1.0)
             last = assembler.feed(make(0), final=True)
+        if len(self._names.members) == 1 and not self.tally.truncated:
+            raise InputError(f"{self._path} has the header of a trace, but no rows.")
         if damage:
             yield self._chunk(last, 1.0)
             raise InputError(f"{damage} Mend or delete that line, or use the original file.")

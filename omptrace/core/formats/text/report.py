@@ -15,6 +15,7 @@ from omptrace.core.journal.imported import KEY, Imported
 from omptrace.core.journal.schema import Column
 
 PRECISION = {"csv": "13 digits", "readable": "6 decimals", "modgen": "15 decimals"}
+_MANY_DIGITS, _SPREADSHEET_DIGITS, _WITNESSES = 9, 11, 8
 _INI_HEAD = """\
 ; Run the model with: -ini THIS_FILE.ini -OpenM.IniAnyKey true
 ; Without IniAnyKey, OpenM++ ignores [EventTrace] and says nothing.
@@ -45,13 +46,30 @@ class Tally:
     sent: Counter[Op] = field(default_factory=Counter)
     ever_queued: Column = field(default_factory=lambda: np.zeros(1 << 16, bool))
     _shown: set[int] = field(default_factory=set)
+    _digits: dict[float, int] = field(default_factory=dict)  # Of the first times that need many.
 
     @property
     def truncated(self) -> bool:
         return self.cut or self.line_limit
 
+    @property
+    def rounded_to(self) -> int | None:
+        """The digits that a spreadsheet has left of a csv trace's times, if it has cut them."""
+        most = max(self._digits.values(), default=0)
+        return most if len(self._digits) >= _WITNESSES and most <= _SPREADSHEET_DIGITS else None
+
+    @property
+    def precision(self) -> str:
+        return f"{self.rounded_to} digits" if self.rounded_to else PRECISION[self.style]
+
     def see(self, rows: Rows) -> None:
         op = rows["op"]
+        if self.style == "csv" and len(self._digits) < _WITNESSES:
+            times = np.unique(rows["new"][where(op, Op.FIRE, Op.SCHEDULE)[:1000]]).tolist()
+            digits = {
+                time: len(f"{abs(time):.12e}".partition("e")[0].rstrip("0")) - 1 for time in times
+            }
+            self._digits |= {time: count for time, count in digits.items() if count >= _MANY_DIGITS}
         kinds = (Op.ENTER, Op.EXIT, Op.FIRE, Op.TICK, Op.SCHEDULE, Op.TIMER, Op.INITIAL, Op.CHANGE)
         self._shown |= {kind for kind in set(kinds) - self._shown if (op == kind.value).any()}
         if Op.TIMER not in self._shown and (op == Passing.ABSORBED.value).any():
@@ -91,6 +109,7 @@ def run_info(path: Path, tally: Tally, names: Names, skips_ids: bool, whole: boo
         *(_missing_rows(tally, names, whole) if whole or tally.sent[Op.FIRE] else ()),
         *_signs_of_filters(tally, filtered, late),
         *_damage(tally, whole),
+        *_rounding(tally),
     ]
     grave = [lack for lack in lacks if lack.grave]
     options = [option for lack in lacks for option in lack.options]
@@ -112,7 +131,7 @@ def run_info(path: Path, tally: Tally, names: Names, skips_ids: bool, whole: boo
         truncated=tally.truncated,
         threads=tally.threads,
         free_text=tally.free_text,
-        precision=PRECISION[tally.style],
+        precision=tally.precision,
         hides_events=bool(filtered or late or tally.unforeseen or tally.stray_changes),
         hides_timers=hidden_timers,
         lacks=[lack.sentence for lack in lacks],
@@ -238,10 +257,17 @@ def _damage(tally: Tally, whole: bool) -> list[Lack]:
     return []
 
 
+def _rounding(tally: Tally) -> list[Lack]:
+    sentence = (
+        f"No time has more than {tally.rounded_to} of the 13 digits that OpenM++ prints. A "
+        "spreadsheet saves only the digits that it shows, and the readable style has fewer too. "
+        "Use the original file if you have it."
+    )
+    return [Lack(sentence, grave=True)] if tally.rounded_to else []
+
+
 def _remarks(tally: Tally, names: Names, prioritised: bool) -> list[str]:
-    remarks = [
-        f"Times have {PRECISION[tally.style]}: two that are equal as printed may really differ."
-    ]
+    remarks = [f"Times have {tally.precision}: two that are equal as printed may really differ."]
     if names.strangers:
         remarks.append(f"The attached model lacks {', '.join(sorted(names.strangers)[:8])}.")
     elif names.attached and not prioritised:

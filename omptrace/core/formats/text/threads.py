@@ -56,7 +56,9 @@ class Threads:
         if len(clashes):
             self._attempts -= 1
             self.count = _sub_values(*clocks, int(clashes[0]), self._smallest_id)
-            self._first = self._latest = (self._latest or int(clocks[0][0])) % self.count
+            # The lowest goes first, whichever thread was quickest, unless rows have gone out.
+            lowest = int((clocks[0] % self.count).min())
+            self._first = self._latest = self._latest % self.count if self._latest else lowest
         return both if self.count == 1 else self._set_aside(both)
 
     def others(self) -> Iterator[Iterator[Rows]]:

@@ -27,6 +27,7 @@ _ROWS = {
     "multi++": (Op.ADD, Role.MULTILINK),
     "multi--": (Op.REMOVE, Role.MULTILINK),
 }
+_RACES = 2  # Threads share the Line counter without a lock, so now and then it loses counts.
 _TIMER_ROWS = {Op.FIRE: Op.TICK, Op.SCHEDULE: Op.TIMER}
 
 
@@ -106,7 +107,10 @@ class Translator:
         self._counter = int(counters[-1])
         back = np.flatnonzero(counters[1:] < counters[:-1])
         back = back[counters[back + 1] > 1]  # Two traces in one file.
-        if self._one_thread and len(back):
+        if not self._one_thread:  # Even then, one entity's rows stay in order.
+            ids = np.append(np.int32(NO_ENTITY), split.columns["id"][numbered])
+            back = back[ids[back] == ids[back + 1]]
+        if len(back) > (0 if self._one_thread else _RACES):
             line = split.columns["line"][numbered][back[0]] + first_line
             raise InputError(
                 f"its rows are out of order at line {line}, where Line {counters[back[0] + 1]} "
