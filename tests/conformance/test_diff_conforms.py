@@ -41,7 +41,7 @@ def test_a_probe_has_the_findings_that_it_was_written_for(kit, probe, kinds):
     assert [finding.kind for finding in check(kit / "probes" / probe).findings] == kinds
 
 
-@pytest.mark.parametrize("name", ["RiskPaths", "IDMM"])
+@pytest.mark.parametrize("name", ["RiskPaths", "IDMM", "Align1"])
 def test_a_sample_model_equals_its_trace_and_has_no_findings(kit, openmpp, name):
     settings = json.loads((kit / "upstream" / "manifest.json").read_text())[name]["set"]
     model = openmpp / "models" / name

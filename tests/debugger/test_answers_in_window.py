@@ -139,6 +139,9 @@ def test_a_finding_leads_to_its_step_its_line_and_its_swap(window, load, qtbot, 
     source = panel_of(window, "Source")
     qtbot.waitUntil(lambda: source.caption.text() == "order-sensitive")
     assert source.view.textCursor().blockNumber() + 1 == findings.current.site.line
+    controller.conceal(True)
+    assert "finding" not in findings.caption.line.text and "Death" not in findings.text
+    controller.conceal(False)
     findings.swap.click()
     assert "paid ends as 100 in A, 0 in B" in finished(qtbot, window.beside[0], "Compare").text
 

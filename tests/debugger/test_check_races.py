@@ -174,6 +174,11 @@ HARMLESS = {
         hub="    lived = duration()",
         options=", just_in_time=True",
     ),
+    "a leaver's clock ticks once more": model(
+        once("A", "self.x += 1", "self.x").replace("_done = True", "_done")
+        + once("B", "self.exit()", "3.0"),
+        ONE,
+    ),
     "a chain is no tie": model(
         once("Z", "self.x = 1") + once("A", "self.x = 2", "self.wait(0) if self.Z_done else NEVER"),
         ONE,

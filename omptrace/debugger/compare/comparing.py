@@ -27,7 +27,7 @@ from omptrace.debugger.compare.facts import (
     sides,
     value,
 )
-from omptrace.debugger.compare.result import Comparison, Divergence, EntityDifference, Rows
+from omptrace.debugger.compare.result import Comparison, Divergence, EntityDifference, Kind, Rows
 from omptrace.debugger.compare.scope import narrow
 
 MOST_ENTITIES = 500
@@ -56,6 +56,14 @@ def compare(a: Journal, b: Journal, *, shared_only: bool = False) -> Comparison:
     if (found := pairing.first_divergence()) is None:
         return result
     entities, differing = pairing.entities()
+    first_row = (a, b)[found.rows[0] is None].row(next(n for n in found.rows if n is not None))
+    if found.kind is Kind.VALUE:  # Up to here steps line up, so this is the more exact account.
+        entities = [
+            replace(each, rows=found.rows, sentence=found.sentence)
+            if each.entity == first_row.entity
+            else each
+            for each in entities
+        ]
     # An event that only one model has is the edit itself. What it disturbs is the news.
     own = [{each.name for each in journal.members} for journal in (a, b)]
     added = [n for n, text in enumerate(names) if (text in own[0]) != (text in own[1])]

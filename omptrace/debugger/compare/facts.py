@@ -95,6 +95,7 @@ def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.Data
     keep &= (codes[members] >= 0) | (ops == Op.ERROR.value)
     if not runs:
         keep &= (ops != Op.ERROR.value) & (ops != Op.DRAW.value)
+        keep &= journal["flags"] & Flag.MOVED.value == 0  # OpenM++ prints only calculated times.
     # A what-if that changes a priority queues events anew for the times that they had.
     keep &= (ops != Op.SCHEDULE.value) | ~np.isin(journal["cause"], journal.rows_of(Op.INTERVENE))
     rows = np.flatnonzero(keep).astype("i4")

@@ -10,6 +10,7 @@ import numpy as np
 
 from omptrace.core.journal import Flag, Journal, Op
 from omptrace.core.journal.values import format_time
+from omptrace.core.replay import cursor
 from omptrace.core.replay.describe import event_name, value_text
 from omptrace.core.replay.entities import history
 
@@ -123,8 +124,8 @@ def _told(journal: Journal, number: int | None) -> tuple[str, str]:
     row = journal.row(number)
     if row.op in (Op.ENTER, Op.EXIT):
         return f"{format_time(row.new)}  {'enters' if row.op is Op.ENTER else 'exits'}", ""
-    step = journal.step_of(number)
-    end = journal.fire_row(step + 1) if step < journal.steps else len(journal)
+    changes_made = journal.rows_of(Op.INTERVENE)[journal.count_before(Op.INTERVENE, number) :]
+    end = int(min([cursor.stop_at_or_after(journal, number + 1), *changes_made[:1]]))
     own = history(journal, row.entity).rows(end if row.op is Op.FIRE else number)
     own = own[own.searchsorted(number) :]
     changes = map(journal.row, own[journal["op"][own] == Op.CHANGE.value])

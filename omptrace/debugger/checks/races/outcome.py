@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import inf, isfinite, isnan
+from math import inf, isfinite, isnan, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from omptrace.debugger.checks.races.unrecorded import Snapshot, same
 
 # OpenM++'s own record of which events an entity has had is no outcome of the model.
 _BOOKKEEPING = {"events", "lifecycle_counter", "lifecycle_event"}
+_NUMBERS = (ValueType.FLOAT, ValueType.INT)
 _FIELDS = ("op", "member", "entity", "ref", "old", "new")
 _FIRE, _SCHEDULE, _CANCEL, _CHANGE, _INITIAL, _ADD, _REMOVE = map(
     int, (Op.FIRE, Op.SCHEDULE, Op.CANCEL, Op.CHANGE, Op.INITIAL, Op.ADD, Op.REMOVE)
@@ -66,6 +67,7 @@ class Stretch:
         members, texts = self.tables.members, self.tables.texts
         changes: dict[Cell, Effect] = {}
         gone = set()
+        now, inputs = nan, tuple[str, ...]()
         columns = (self.rows[name][start:stop].tolist() for name in _FIELDS)
         for op, number, entity, ref, old, new in zip(*columns, strict=True):
             member = members[number]
@@ -78,6 +80,8 @@ class Stretch:
                 if member.type is ValueType.TEXT:
                     old, new = None if isnan(old) else texts[int(old)], texts[int(new)]
             elif op in (_SCHEDULE, _FIRE, _CANCEL):
+                if op == _FIRE:
+                    now, inputs = new, member.depends
                 if member.hidden:
                     continue
                 name = label_of(member)
@@ -96,6 +100,8 @@ class Stretch:
             cell = Cell(entity, member.role, name, other)
             before = changes.get(cell)
             assigned = op == _CHANGE and ref >= 0 and not member.target
+            if assigned and name in inputs and member.type in _NUMBERS:
+                assigned = not abs(old - now) < 1  # The event's own clock, such as next_birthday.
             if before:
                 old, assigned = before.old, assigned or before.assigned
             changes[cell] = Effect(number, old, new, assigned or op in (_ENTER, _EXIT))

@@ -46,6 +46,7 @@ class FindingsPanel(WorkPanel):
         self.swap.setEnabled(bool(self.current and self.current.what_if))
         if self.controller.concealed:
             self.swap.setEnabled(False)
+            self.show_work()
             self.say([], "Hidden until you have answered.")
             return
         paragraphs = []
