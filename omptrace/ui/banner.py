@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRect, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 from omptrace.ui.icons import icon
 from omptrace.ui.theme import theme
 
+MARGIN = 3
 MOST_LINES = 5  # A longer message scrolls.
 
 
@@ -44,6 +45,35 @@ class Notice:
         return Level.ERROR if self.urgent else self.level
 
 
+class _Message(QPlainTextEdit):
+    """Text that can be copied, as high as its lines need."""
+
+    def __init__(self) -> None:
+        super().__init__(readOnly=True, tabChangesFocus=True)
+        self.setAccessibleName("Message")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.viewport().setAutoFillBackground(False)
+        self.document().setDocumentMargin(MARGIN)
+        self._refit = QTimer(self, singleShot=True, interval=0)
+        self._refit.timeout.connect(self.fit)
+
+    def fit(self) -> None:
+        # Measured apart, because the document lays itself out only when it is painted.
+        metrics, room = self.fontMetrics(), QRect(0, 0, self.width() - 2 * MARGIN - 2, 0)
+        text = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, self.toPlainText()[:10_000])
+        broken = text.width() // max(room.width() + 1, 1)  # A long path is broken anywhere.
+        needed = text.height() + broken * metrics.height()
+        most, policy = MOST_LINES * metrics.height(), Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAlwaysOn if needed > most else policy.ScrollBarAlwaysOff
+        )
+        self.setFixedHeight(min(needed, most) + 2 * MARGIN + 2)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._refit.start()  # The toolbar would miss a change made while it lays out.
+
+
 class Banner(QToolBar):
     """Holds one notice per topic. It shows the gravest, and of those the newest."""
 
@@ -55,12 +85,7 @@ class Banner(QToolBar):
         self.buttons: dict[str, QPushButton] = {}
         self._dismissed: dict[str, Notice] = {}
         self._symbol, self._more = QLabel(), QLabel()
-        self._text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self._text.setAccessibleName("Message")
-        self._text.setFrameShape(QFrame.Shape.NoFrame)
-        self._text.viewport().setAutoFillBackground(False)
-        self._text.document().setDocumentMargin(3)
-        self._text.document().documentLayout().documentSizeChanged.connect(self.fit)
+        self._text = _Message()
         self.close_button = QToolButton(autoRaise=True)
         self.close_button.setToolTip("Dismiss this message")
         self.close_button.setAccessibleName("Dismiss this message")
@@ -100,13 +125,8 @@ class Banner(QToolBar):
             notice.dismissed()
 
     def fit(self) -> None:
-        lines = min(max(round(self._text.document().size().height()), 1), MOST_LINES)
-        self._text.setFixedHeight(lines * self._text.fontMetrics().lineSpacing() + 8)
+        self._text.fit()
         self.setVisible(bool(self.notices))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         tint = QColor(self._colour())

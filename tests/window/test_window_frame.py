@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QAccessible, QAction, QColor
-from PySide6.QtWidgets import QAbstractButton, QApplication, QToolBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QPlainTextEdit, QToolBar, QWidget
 
+from omptrace.ui.banner import Notice
 from omptrace.ui.panels.position import Readout
 from omptrace.ui.theme import DARK, LIGHT, theme
 from omptrace.ui.window import MainWindow
@@ -151,3 +152,15 @@ def test_every_control_has_a_name_for_screen_readers(window):
         return f"{type(widget).__name__} in {type(widget.parent()).__name__}"
 
     assert [described(each) for each in window.findChildren(QWidget) if nameless(each)] == []
+
+
+def test_the_banner_fits_each_message_in_turn(window, qtbot):
+    box = window.banner.findChild(QPlainTextEdit)
+    for words, width in ((3, 1366), (45, 1366), (45, 800), (3, 800), (30, 800)):
+        window.resize(width, 700)
+        window.banner.post("test", Notice("lengthy " * words, buttons={"Go there": print}))
+        qtbot.wait(10)
+        bottom = box.cursorRect(box.document().find("lengthy ", 8 * words - 8)).bottom()
+        assert bottom < box.viewport().height() < bottom + box.fontMetrics().lineSpacing()
+        assert box.visibleRegion().boundingRect() == box.rect()
+        assert not box.verticalScrollBar().isVisible()

@@ -21,6 +21,10 @@ def ending_behind(journal: Journal, position: int) -> int | None:
     return None
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class StatusBar(QStatusBar):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
@@ -69,7 +73,7 @@ class StatusBar(QStatusBar):
         totals = ""
         if len(journal) and not controller.concealed:
             more = " so far" if controller.feed else ""
-            totals = f"{journal.steps:,} steps{more} · {len(journal):,} rows"
+            totals = f"{_counted(journal.steps, 'step')}{more} · {_counted(len(journal), 'row')}"
             if journal.nbytes > 2**20:
                 totals += f" · {journal.nbytes / 2**20:,.0f} MB"
         self.totals.setText(totals)
