@@ -24,16 +24,22 @@ def _usual_look(qapp):
         theme.choose("system")
 
 
+def lay_out():
+    """Each level of layout takes a turn of the event loop."""
+    for _ in range(10):
+        QApplication.processEvents()
+
+
 def in_front(window):
     docks = window.docks.items()
     return {title: dock.geometry() for title, dock in docks if not dock.visibleRegion().isEmpty()}
 
 
 @pytest.mark.parametrize("size", [(1366, 768), (1920, 1080)])
-def test_the_default_layout_is_that_of_the_design(window, qtbot, size):
+def test_the_default_layout_is_that_of_the_design(window, size):
     window.resize(*size)
     window.commands["Reset layout"].trigger()
-    qtbot.wait(20)
+    lay_out()
     assert set(in_front(window)) == set(FRONT)
     entities, inspector, happened, calendar, tie, timeline = map(in_front(window).get, FRONT)
     assert entities.right() < happened.left() < happened.right() < calendar.left()
@@ -103,7 +109,7 @@ def test_presentation_mode_enlarges_type_and_cuts_no_digit(window, load, qtbot, 
     window.resize(width, 768)
     readout, usual = window.findChild(Readout), window.docks["Calendar"].font().pointSizeF()
     window.commands["Presentation mode"].trigger()
-    qtbot.wait(20)
+    lay_out()
     assert window.docks["Calendar"].widget().font().pointSizeF() == 1.5 * usual
     assert readout.visibleRegion().boundingRect().width() >= readout.sizeHint().width()
     window.commands["Presentation mode"].trigger()
@@ -156,11 +162,17 @@ def test_every_control_has_a_name_for_screen_readers(window):
 
 def test_the_banner_fits_each_message_in_turn(window, qtbot):
     box = window.banner.findChild(QPlainTextEdit)
-    for words, width in ((3, 1366), (45, 1366), (45, 800), (3, 800), (30, 800)):
-        window.resize(width, 700)
-        window.banner.post("test", Notice("lengthy " * words, buttons={"Go there": print}))
-        qtbot.wait(10)
-        bottom = box.cursorRect(box.document().find("lengthy ", 8 * words - 8)).bottom()
+
+    def fits():
+        end = box.textCursor()
+        end.movePosition(end.MoveOperation.End)
+        bottom = box.cursorRect(end).bottom()
         assert bottom < box.viewport().height() < bottom + box.fontMetrics().lineSpacing()
         assert box.visibleRegion().boundingRect() == box.rect()
         assert not box.verticalScrollBar().isVisible()
+
+    for words, width in ((3, 1366), (45, 1366), (45, 800), (3, 800), (30, 800)):
+        window.resize(width, 700)
+        window.banner.post("test", Notice("lengthy " * words, buttons={"Go there": print}))
+        lay_out()
+        qtbot.waitUntil(fits)
