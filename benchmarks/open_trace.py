@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for style in STYLES:
         parser.add_argument(f"--{style}", type=Path, help=f"a trace in the {style} style")
-    parser.add_argument("--cases", type=int, default=18_000, help="of hazards, without files")
+    parser.add_argument("--cases", type=int, default=25_000, help="of hazards, without files")
     parser.add_argument("--step", type=int, default=200_000)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()

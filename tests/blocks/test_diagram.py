@@ -88,6 +88,7 @@ def test_the_diagram_is_there_only_for_block_models(window, diagram):
     assert not diagram("dd1-tie").visibleRegion().isEmpty()
     panel = diagram("twirl")
     assert dock.isHidden()
+    assert not window.docks["Timeline"].widget().visibleRegion().isEmpty()
     window.commands["Show Diagram"].trigger()
     assert not panel.grab().isNull() and not panel.view.blocks
 

@@ -8,6 +8,7 @@ import pytest
 from engine.test_run_properties import runs
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from trace_checks import csv_trace
 from written import POST
 
 import omptrace
@@ -170,6 +171,19 @@ def test_ties_and_their_rules_agree_with_each_explanation(start):
 @pytest.mark.parametrize("model", ["ties", "dd1-tie", "event-kinds"])
 def test_ties_agree_in_the_examples(model):
     assert_ties_are_those_explained(open_journal(model))
+
+
+def test_one_near_tie_in_a_file_does_not_decide_the_rule_of_the_others(tmp_path):
+    rows = ["0|1|ENTER", "0|2|ENTER"]
+    for time in (1, 2, 3):
+        rows += [f"{time - 1}|{entity}|queued|{time}|Go|was inf" for entity in (1, 2)]
+        rows += [f"{time}|1|attr|{time}|time|was {time - 1}", f"{time}|1|EVENT||Go"]
+        rows += [f"{time}|1|queued|inf|Go|was {time}"]
+        rows += ["1|2|attr|1|time|was 1"] * (time == 1) + [f"{time}|2|EVENT||Go"]
+    (tmp_path / "trace.csv").write_text(csv_trace(*rows))
+    journal = open_journal(tmp_path / "trace.csv")
+    assert [explain_step(journal, step).rule for step in (1, 3)] == ["time", "entity id"]
+    assert counted(journal)["Person", "Go"].ties == {"entity id": 3}
 
 
 def test_ties_agree_in_a_file(tmp_path):

@@ -129,6 +129,17 @@ def test_statistics_lead_to_rows_and_to_the_first_tie(window, rows):
     assert {row.name for row in rows.page.cells} == {"Twirl"}
 
 
+def test_a_traces_statistics_leave_blank_what_it_does_not_print(window, load, cli, tmp_path):
+    cli("run", "twirl", "-o", tmp_path / "twirl.csv")
+    load(window, tmp_path / "twirl.csv")
+    table = shown(window, "Statistics").table
+    (hidden,) = table.findItems("self-scheduling", Qt.MatchFlag.MatchExactly)
+    assert [hidden.text(column) for column in (2, 3, 4)] == ["4", "", ""]
+    (twirl,) = table.findItems("Twirl", Qt.MatchFlag.MatchExactly)
+    assert "4 by an unknown rule" in twirl.text(8)
+    assert not table.horizontalScrollBar().maximum()
+
+
 def test_the_filtered_rows_are_exported(window, rows, qtbot, tmp_path):
     rows.filters.attribute.setCurrentText("pages")
     save_as(window, "Export rows", tmp_path / "pages")

@@ -116,7 +116,7 @@ class Statistics:
             return WHAT_IF
         if row.ref == NO_ROW:
             return UNKNOWN
-        rule = compare(journal, journal.row(row.ref), journal.row(rival)).rule
+        rule = compare(journal, journal.row(row.ref), journal.row(rival), as_printed=True).rule
         return rule.name if rule else UNKNOWN
 
 

@@ -98,8 +98,11 @@ def is_near(first: float, second: float) -> bool:
     return first != second and isclose(first, second, rel_tol=NEAR)
 
 
-def compare(journal: Journal, winner: Row, rival: Row) -> Comparison:
-    """Which rule puts one pending event before another."""
+def compare(journal: Journal, winner: Row, rival: Row, *, as_printed: bool = False) -> Comparison:
+    """Which rule puts one pending event before another.
+
+    With `as_printed`, a file's times that look equal are taken to be, whatever else it shows.
+    """
     ours, theirs = facts_of(journal, winner), facts_of(journal, rival)
     rule = ORDERINGS[journal.info.ordering].deciding_rule(ours, theirs)
     defied = rule.sign * getattr(ours, rule.field) > rule.sign * getattr(theirs, rule.field)
@@ -109,7 +112,8 @@ def compare(journal: Journal, winner: Row, rival: Row) -> Comparison:
         moved = requested_time(winner) != requested_time(rival)
         closeness = Closeness.WITHIN_TOLERANCE if moved else Closeness.TIE
     else:
-        found = _rule_as_printed(journal, winner, rival, None if defied else rule)
+        equal = as_printed or evidence.truly_equal(journal, winner, rival)
+        found = _rule_as_printed(winner, rival, None if defied else rule, equal)
         basis = Basis.INFERRED if found else Basis.UNKNOWN
         return Comparison(rival, found, Closeness.EQUAL_AS_PRINTED, basis)
     if defied:
@@ -117,8 +121,7 @@ def compare(journal: Journal, winner: Row, rival: Row) -> Comparison:
     return Comparison(rival, rule, closeness, Basis.RECORDED)
 
 
-def _rule_as_printed(journal: Journal, winner: Row, rival: Row, rule: Rule | None) -> Rule | None:
-    equal = evidence.truly_equal(journal, winner, rival)
+def _rule_as_printed(winner: Row, rival: Row, rule: Rule | None, equal: bool | None) -> Rule | None:
     if not equal:
         return None if equal is None else TIME
     if winner.member_id != rival.member_id and _lacks_priority(winner, rival):

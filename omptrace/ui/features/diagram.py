@@ -17,7 +17,10 @@ def install(window: MainWindow) -> None:
     def show_if_wanted() -> None:
         has_blocks = read_network(controller.journal) is not None
         if not has_blocks:
+            in_front = dock.isVisible() and not dock.visibleRegion().isEmpty()
             dock.hide()
+            if in_front and (timeline := window.docks.get("Timeline")):
+                timeline.raise_()
         elif not toggle.isEnabled():  # On a reload, the tabs stay as the user has them.
             window.show_panel(TITLE)
         toggle.setEnabled(has_blocks)

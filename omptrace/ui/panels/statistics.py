@@ -1,12 +1,15 @@
 """A table of how often each event occurred, was calculated and was tied."""
 
+from html import escape
+
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
-from omptrace.core.journal import Fact, Role
+from omptrace.core.journal import SELF_SCHEDULING_EVENT, Fact, Role
 from omptrace.core.replay import cursor
 from omptrace.core.replay.row_table import shown_name
 from omptrace.core.replay.statistics import EventStatistics, Statistics
+from omptrace.core.replay.tiebreak import UNKNOWN
 from omptrace.ui.controller import Controller, Selection
 from omptrace.ui.panels.scanning import ScanningPanel
 
@@ -19,10 +22,11 @@ _HEADINGS = {
     "Cancelled": "How often it was taken off the calendar, as when its entity exits",
     "Ties": "Occurrences at which another event was due at the same time",
     "First tie": "The step of its first tie",
-    "Ties won": "The rule that put it before the runner-up",
+    "  Ties won": "The rule that put it before the runner-up",
 }
 _NUMBERS = range(2, 8)
 TIES, FIRST_TIE = 6, 7
+_WIDEST = 50  # Characters, so that a long name does not push the ties out of sight.
 
 
 class _Item(QTreeWidgetItem):
@@ -42,9 +46,15 @@ class _Item(QTreeWidgetItem):
         counts = [event.calculations, event.unchanged, event.cancellations, event.ties.total()]
         is_timer = event.member.role is Role.TIMER
         known = [knows_calendar or bool(event.calculations), *[knows_calendar and not is_timer] * 3]
+        if event.member.name == SELF_SCHEDULING_EVENT and not event.calculations:
+            known[:2] = False, False  # A text trace does not print them.
         self.values = [shown_name(event.member), event.member.kind, event.occurrences]
         self.values += [n if shown or n else None for n, shown in zip(counts, known, strict=True)]
-        rules = ", ".join(f"{count:,} by {rule}" for rule, count in event.ties.most_common())
+        rules = ", ".join(
+            f"{count:,} by {'an unknown rule' if rule == UNKNOWN else rule}"
+            for rule, count in event.ties.most_common()
+        )
+        self.setToolTip(0, f"<p>{escape(shown_name(event.member))}</p>")
         self.values += [event.first_tie, rules and f"  {rules}"]
         for column, value in enumerate(self.values):
             self.setText(column, f"{value:,}" if isinstance(value, int) else value or "")
@@ -102,17 +112,18 @@ class StatisticsPanel(ScanningPanel):
                 self.table.addTopLevelItem(self._items[member])
             self._items[member].show(event, Fact.CALENDAR in self.controller.journal.info.knows)
         self.table.setSortingEnabled(True)
-        for column in range(len(_HEADINGS)):
+        widest = _WIDEST * self.fontMetrics().averageCharWidth()
+        for column in range(len(_HEADINGS) - 1):
             self.table.resizeColumnToContents(column)
-            self.table.setColumnWidth(column, self.table.columnWidth(column) + 16)
+            self.table.setColumnWidth(column, min(self.table.columnWidth(column) + 16, widest))
+        self.table.resizeColumnToContents(len(_HEADINGS) - 1)
 
     def _summary(self) -> str:
         journal = self.controller.journal
         if not self.statistics.done:
             return f"Counting… {self.statistics.scanned / len(journal):.0%}"
-        text = (
-            f"{journal.steps:,} steps{'' if cursor.is_complete(journal) else ' recorded so far'}."
-        )
+        text = f"{journal.steps:,} step{'s' * (journal.steps != 1)}"
+        text += "." if cursor.is_complete(journal) else " recorded so far."
         if Fact.CALENDAR not in journal.info.knows:
             text += " The trace lacks time calculations, so ties may be missing."
         elif Fact.EXACT_TIMES not in journal.info.knows:

@@ -67,7 +67,7 @@ class Clocks:
             with np.errstate(invalid="ignore"):
                 advance = np.diff(time, prepend=0.0)
                 advance = np.where(advance < anchor, (advance + anchor) - anchor, advance)
-            age = _accumulate(np.add, np.where(implied, advance, age), implied)
+                age = _accumulate(np.add, np.where(implied, advance, age), implied)
         self._time, self._age = np.append(time, 0.0), np.append(age, 0.0)
         self._stays = stays
         index = np.empty(len(order), "i8")

@@ -20,9 +20,9 @@ from omptrace.core.formats.text.draft import Draft, Slot, place
 from omptrace.core.formats.text.entries import Endings, entries
 from omptrace.core.formats.text.names import Names, Trait
 from omptrace.core.formats.text.pending import Pending
-from omptrace.core.formats.text.report import Tally
 from omptrace.core.formats.text.rows import Passing, make
 from omptrace.core.formats.text.steps import BARRIERS, Events, absorb_next_times, find_events
+from omptrace.core.formats.text.tally import Tally
 from omptrace.core.journal import NO_ROW, Flag, Op
 from omptrace.core.journal.schema import Column
 

@@ -17,7 +17,7 @@ from omptrace.core.formats.text.entries import (
     survivors,
 )
 from omptrace.core.formats.text.names import Names, Trait
-from omptrace.core.formats.text.report import Tally
+from omptrace.core.formats.text.tally import Tally
 from omptrace.core.journal import NO_ROW, Flag, Op
 
 _WAS_PRECISION = 5.1e-7  # "was" has six decimals, as queued times do in the readable style.

@@ -17,9 +17,10 @@ from omptrace.core.formats.text.assembler import Assembler
 from omptrace.core.formats.text.fields import Split, split_block
 from omptrace.core.formats.text.layout import COLUMNS, Layout, detect
 from omptrace.core.formats.text.names import Names
-from omptrace.core.formats.text.report import Tally, run_info
+from omptrace.core.formats.text.report import run_info
 from omptrace.core.formats.text.rows import make
 from omptrace.core.formats.text.source import Block, read_blocks
+from omptrace.core.formats.text.tally import Tally
 from omptrace.core.formats.text.threads import Threads
 from omptrace.core.formats.text.translate import Translator
 from omptrace.core.journal import Chunk, Member, Op, Status

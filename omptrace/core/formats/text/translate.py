@@ -11,8 +11,8 @@ from omptrace.core.formats.text.fields import FREE_TEXT, Shape, Split
 from omptrace.core.formats.text.functions import TimeFunctions
 from omptrace.core.formats.text.layout import LINE_LIMIT_MESSAGE, TICK_PREFIX
 from omptrace.core.formats.text.names import Names
-from omptrace.core.formats.text.report import Tally
 from omptrace.core.formats.text.rows import Passing, make
+from omptrace.core.formats.text.tally import Tally
 from omptrace.core.journal import NO_ENTITY, NO_ROW, Flag, Op, Role
 
 _CHECKSUM = re.compile(r"Case seed : (\d+)\s")
