@@ -94,7 +94,7 @@ def test_nothing_after_the_cursor_is_there_while_concealed(panel):
     controller.conceal(True)
     scene = plot.content
     assert len(plot.picture().marks) == 1
-    assert [action.text() for action in panel.legend.actions()] == ["self-scheduling"]
+    assert [button.text() for button in panel.legend.buttons] == ["self-scheduling"]
     assert scene.series[0].values.values.tolist() == [0]
     assert max(arrow.effect for arrow in scene.arrows) < controller.position
     assert np.isinf(scene.track.deaths.values).all()
@@ -121,15 +121,60 @@ def test_a_right_click_offers_plots_which_survive_a_reload(window, panel, qtbot,
 
 def test_the_legend_hides_an_event(panel):
     before = len(panel.plot.picture().marks)
-    next(action for action in panel.legend.actions() if action.text() == "Write").trigger()
+    next(button for button in panel.legend.buttons if button.text() == "Write").click()
     assert len(panel.plot.picture().marks) == before - 4
+
+
+def test_a_narrow_legend_has_its_own_line_and_a_menu_for_the_rest(window, panel, load, qtbot):
+    legend = panel.legend
+    assert legend.y() < panel.axis_box.geometry().bottom()
+    assert not legend.more.isVisible()
+    load(window, "ties", step=1000)
+    panel.setFixedWidth(545)
+    qtbot.waitUntil(lambda: legend.y() >= panel.axis_box.geometry().bottom())
+    shown = [button for button in legend.buttons if button.isVisible()]
+    rest = legend.more.menu().actions()
+    assert len(shown) >= 4
+    assert len(shown) + len(rest) == len(legend.buttons) == 16
+    assert legend.more.text() == f"{len(rest)} more"
+    assert shown[-1].geometry().right() < legend.more.x() < legend.more.geometry().right() < 545
+    rest[-1].trigger()
+    assert panel.plot.hidden_events == {rest[-1].text()}
+
+
+def test_spare_height_goes_to_chosen_plots_and_not_to_the_calendar(plot_of):
+    plot = plot_of(run("hazards"), position=5)
+    assert plot.frame().strips[0].height() < plot.frame().lane_height / 2
+    plot = plot_of(run("twirl"))
+    plot.setFixedHeight(600)
+    plot.set_plots([Plotted("Top", "twirls")])
+    chosen, calendar = plot.frame().strips
+    assert chosen.height() > calendar.height()
+
+
+def test_a_long_run_is_laid_out_between_repaints_and_only_shown_whole(plot_of, qtbot, monkeypatch):
+    journal, plots = run("contagion"), [Plotted("Host", "sick", 2)]
+    at_once = plot_of(journal)
+    at_once.set_plots(plots)
+    monkeypatch.setattr("omptrace.ui.panels.timeline.following.ROWS_AT_A_TIME", 97)
+    plot = plot_of(journal)
+    assert plot.content.track.stop == 97
+    assert plot.picture() is None
+    qtbot.waitUntil(lambda: not plot.indexing)
+    plot.set_plots(plots)
+    qtbot.waitUntil(lambda: not plot.indexing)
+    assert plot.x_range == at_once.x_range
+    assert plot.picture().x.tolist() == at_once.picture().x.tolist()
+    for series, expected in zip(plot.content.series, at_once.content.series, strict=True):
+        assert series.x.values.tolist() == expected.x.values.tolist()
+        assert series.values.values.tolist() == expected.values.values.tolist()
 
 
 def test_the_legend_follows_the_theme(panel):
     scheme = theme.scheme
     theme.choose("dark")
     QApplication.processEvents()
-    button = panel.legend.widgetForAction(panel.legend.actions()[0])
+    button = panel.legend.more
     colour = button.palette().buttonText().color().name()
     theme.choose(scheme)
     assert colour == DARK.text

@@ -53,12 +53,15 @@ class Series(ABC):
     def __init__(self, track: Track) -> None:
         self.track, self.journal = track, track.journal
         self.rows, self.x, self.values = Growing("i4"), Growing("f8"), Growing("f8")
-        self._scanned = track.start
+        self.scanned = track.start
 
-    def catch_up(self) -> None:
-        if self._scanned < self.track.stop:
-            self._scan(self._scanned, self.track.stop)
-            self._scanned = self.track.stop
+    def catch_up(self, most: float = np.inf) -> bool:
+        """Take in up to `most` of the track's new rows, and say whether that was all of them."""
+        stop = int(min(self.track.stop, self.scanned + most))
+        if self.scanned < stop:
+            self._scan(self.scanned, stop)
+            self.scanned = stop
+        return stop == self.track.stop
 
     @property
     def end(self) -> float:
@@ -104,7 +107,7 @@ class AttributeSeries(Series):
         super().__init__(track)
         self.plotted, self._case = plotted, track.journal.case_of(row)
         self.title = f"{plotted.name} · {plotted.kind} (absent)"
-        self._scanned = track.journal.case_start(row)
+        self.scanned = track.journal.case_start(row)
 
     @property
     def end(self) -> float:

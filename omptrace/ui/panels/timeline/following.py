@@ -14,6 +14,7 @@ from omptrace.ui.panels.timeline.view import TimelineView
 
 SMALL_JOURNAL = 20_000  # Rows. In a larger one, new rows beyond the cursor are drawn in batches.
 GROWTH_MILLISECONDS = 400
+ROWS_AT_A_TIME = 1 << 20  # Then the window gets a turn.
 
 
 class JournalView(TimelineView):
@@ -28,7 +29,7 @@ class JournalView(TimelineView):
         self._flags: dict[int, str] = {}
         self._concealed = False
         self._series: dict[tuple[Plotted, int] | None, Series] = {}
-        self._growth = QTimer(self, singleShot=True, interval=GROWTH_MILLISECONDS)
+        self._growth = QTimer(self, singleShot=True)
         self._growth.timeout.connect(self._catch_up)
 
     def display(
@@ -49,6 +50,7 @@ class JournalView(TimelineView):
         if scene is None or fresh:
             scene = self.content = Scene(Track(journal, self.axis, row))
             self._series = {}
+            self.redraw()
         track, before = scene.track, scene.position
         reselected, revealed = selection != scene.selection, self._concealed and not concealed
         scene.position, scene.selection, self._concealed = position, selection, concealed
@@ -58,7 +60,7 @@ class JournalView(TimelineView):
         if fresh or other_case or (behind and urgent):
             self._catch_up()
         elif behind and not self._growth.isActive():
-            self._growth.start()
+            self._growth.start(GROWTH_MILLISECONDS)
         if not same:
             self.fit()
         elif concealed and fresh:
@@ -68,12 +70,12 @@ class JournalView(TimelineView):
         if reselected:
             self._find_arrows(scene)
             self.reveal_lane(track.lane_of(selection.entity))
-        if position != before:
+        if position != before and not self.indexing:
             self._follow(scene)
         self.viewport().update()
 
     def clear(self) -> None:
-        self.content, self._series = None, {}
+        self.content, self._series, self.indexing = None, {}, False
         self._lanes_chosen = False
         self._show_lanes(0, None)
         self.content_changed.emit()
@@ -142,7 +144,8 @@ class JournalView(TimelineView):
         self._growth.stop()
         if scene := self.content:
             track, row = scene.track, max(scene.position - 1, 0)
-            track.catch_up(scene.position if self._concealed else len(track.journal))
+            limit = min(scene.position, track.end) if self._concealed else track.end
+            track.catch_up(min(limit, track.stop + ROWS_AT_A_TIME))
             case, kept = track.journal.case_of(row), self._series
             self._series = {
                 (plot, case): kept.get((plot, case)) or AttributeSeries(track, plot, row)
@@ -150,13 +153,19 @@ class JournalView(TimelineView):
             }
             if self.calendar_shown and Fact.CALENDAR in track.journal.info.knows:
                 self._series[None] = kept.get(None) or CalendarSeries(track)
-            scene.series = list(self._series.values())
-            scene.hidden, scene.flags = self.hidden_events, self._flags
-            for series in scene.series:
-                series.catch_up()
-            self._find_arrows(scene)
-            self.keep_fitted()
-            span = self.lane_span if self._lanes_chosen else self._natural_span(track)
-            self._show_lanes(self.first_lane, span)
-            self.setMinimumHeight((4 + 2 * len(scene.series)) * self.frame().line)
+            done = [series.catch_up(ROWS_AT_A_TIME) for series in self._series.values()]
+            self.indexing = track.stop < limit or not all(done)
+            if self.indexing:
+                self._growth.start(0)
+                return
+            self._show_scene(scene)
         self.content_changed.emit()
+
+    def _show_scene(self, scene: Scene) -> None:
+        scene.series = list(self._series.values())
+        scene.hidden, scene.flags = self.hidden_events, self._flags
+        self._find_arrows(scene)
+        self.keep_fitted()
+        span = self.lane_span if self._lanes_chosen else self._natural_span(scene.track)
+        self._show_lanes(self.first_lane, span)
+        self.setMinimumHeight((4 + 2 * len(scene.series)) * self.frame().line)

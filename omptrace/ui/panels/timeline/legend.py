@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QAction, QIcon, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QToolBar
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QIcon, QPainter
+from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QToolButton, QWidget
 
 from omptrace.core.replay.track import Track
 from omptrace.ui.panels.timeline.markers import Marker, draw_marker, event_label, marker_of, sprite
@@ -40,47 +40,94 @@ def draw_key(painter: QPainter | None, picture: Picture) -> int:
     return round(y + line + 4 - frame.height)
 
 
-class Legend(QToolBar):
+class Legend(QWidget):
     """A button for each event, which hides or shows it. Those that do not fit are in a menu."""
 
     def __init__(self, plot: "JournalView") -> None:
         super().__init__()
         self._plot = plot
         self._shown: object = None
+        self.buttons: list[QToolButton] = []
+        self.more = self._new_button()
+        self.more.setAccessibleName("More events")
+        self.more.setMenu(QMenu(self.more))
+        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setAccessibleName("Timeline legend")
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.setIconSize(QSize(16, 16))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        if layout := self.layout():
-            layout.setContentsMargins(0, 0, 0, 0)
-        self.actionTriggered.connect(self._toggle)
         plot.content_changed.connect(self._refresh)
         theme.changed.connect(self._refresh)
         self._refresh()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        """No toolbar frame. A style sheet could say so too, but would freeze the palette."""
+    def sizeHint(self) -> QSize:
+        width = sum(button.sizeHint().width() for button in self.buttons)
+        return QSize(width, self.more.sizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._arrange()
+        return super().event(event)
+
+    def _new_button(self) -> QToolButton:
+        button = QToolButton(self, autoRaise=True)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        return button
+
+    def _arrange(self) -> None:
+        crowded, x = self.sizeHint().width() > self.width(), 0
+        room = self.width() - crowded * self.fontMetrics().horizontalAdvance("000 more 00")
+        left_out = []
+        for button in self.buttons:
+            width = button.sizeHint().width()
+            fits = x + width <= room
+            button.setVisible(fits)
+            if fits:
+                button.setGeometry(x, 0, width, self.height())
+                x += width
+            else:
+                left_out.append(button.defaultAction())
+        self.more.setText(f"{len(left_out)} more")
+        self.more.setGeometry(
+            x, 0, min(self.more.sizeHint().width(), self.width() - x), self.height()
+        )
+        self.more.setVisible(crowded)
+        if self.more.menu().actions() != left_out:
+            self.more.menu().clear()
+            self.more.menu().addActions(left_out)
 
     def _refresh(self) -> None:
         plot = self._plot
         key = key_of(plot.content.track) if plot.content else {}
-        if (key, plot.hidden_events) == self._shown:
+        shown = (key, plot.hidden_events, theme.colours, theme.scale)
+        if shown == self._shown:
             return
-        self._shown = (key, plot.hidden_events)
-        if [action.data() for action in self.actions()] != list(key):
-            for action in self.actions():
-                self.removeAction(action)
-                action.deleteLater()
-            for label in key:
-                self.addAction(label.replace("&", "&&")).setData(label)
-                self.widgetForAction(self.actions()[-1]).setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for action, (label, marker) in zip(self.actions(), key.items(), strict=True):
-            hidden, font = label in plot.hidden_events, self.font()
-            picture = sprite(marker.dimmed() if hidden else marker, 11, 2.0)
+        self._shown = shown
+        while len(self.buttons) < len(key):
+            self._add_button()
+        while len(self.buttons) > len(key):
+            button = self.buttons.pop()
+            button.hide()
+            button.deleteLater()
+        for button, (label, marker) in zip(self.buttons, key.items(), strict=True):
+            hidden, font = label in plot.hidden_events, QApplication.font()
+            picture = sprite(marker.dimmed() if hidden else marker, 11, 4.0)
             font.setStrikeOut(hidden)
+            action = button.defaultAction()
+            action.setData(label)
+            action.setText(label.replace("&", "&&"))
             action.setFont(font)
-            action.setIcon(QIcon(picture.copy(6, 6, 32, 32)))
+            action.setIcon(QIcon(picture.copy(12, 12, 64, 64)))
             action.setToolTip("Show these events" if hidden else "Hide these events")
+            button.setFont(font)
+            button.setIconSize(QSize(16, 16) * theme.scale)
+        self.updateGeometry()
+        self._arrange()
 
-    def _toggle(self, action: QAction) -> None:
-        self._plot.set_hidden_events(self._plot.hidden_events ^ {action.data()})
+    def _add_button(self) -> None:
+        button, plot = self._new_button(), self._plot
+        action = QAction(button)
+        action.triggered.connect(
+            lambda: plot.set_hidden_events(plot.hidden_events ^ {action.data()})
+        )
+        button.setDefaultAction(action)
+        QWidget.setTabOrder(self.more.previousInFocusChain() or self, button)
+        self.buttons.append(button)

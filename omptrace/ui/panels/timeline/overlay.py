@@ -104,6 +104,7 @@ class Overlay:
             if strip.height() >= 2 * frame.line - 2:
                 box = frame.gutter(strip.top() + frame.line, frame.line)
                 count = series.points_before(self.scene.position)
+                count *= self.scene.position <= series.scanned  # Or the value would be an old one.
                 now = f"= {series.text(series.values.values[count - 1])}" if count else ""
                 write(self.painter, box, now, colours.accent)
                 box.setLeft(box.left() + frame.metrics.horizontalAdvance(now) + 8)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -41,6 +42,7 @@ class TimelinePanel(Panel):
         self.axis_box = QComboBox()
         self.axis_box.setAccessibleName("Timeline axis")
         self.axis_box.setToolTip("Time shows when events happen. Steps spreads out those that tie.")
+        self.axis_box.setMinimumWidth(80)  # It gives way before the buttons do.
         self.axis_box.addItems([axis.value for axis in Axis])
         self.axis_box.currentTextChanged.connect(lambda text: plot.set_axis(Axis(text)))
         self.plot_menu = QMenu(self)
@@ -56,7 +58,10 @@ class TimelinePanel(Panel):
         chooser.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         chooser.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
         bar.addSpacing(8)
-        bar.addWidget(self.legend, 1)
+        self._legend_beside, self._legend_below = QHBoxLayout(), QHBoxLayout()
+        self._legend_beside.addStretch()
+        self._legend_beside.addWidget(self.legend, 1)
+        bar.addLayout(self._legend_beside, 1)
         tip = "Make lanes tall enough for their names, and scroll through them"
         self._add_button("Tall lanes", tip, self._toggle_lanes).setCheckable(True)
         self._add_button("Zoom out", "Zoom out (-)", lambda: plot.zoom(1 / ZOOM_STEP), "−")
@@ -75,7 +80,24 @@ class TimelinePanel(Panel):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(bar)
+        layout.addLayout(self._legend_below)
         layout.addLayout(body, 1)
+        plot.content_changed.connect(self._place_legend)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._place_legend()
+
+    def _place_legend(self) -> None:
+        """A narrow panel gives the legend a line of its own."""
+        controls = sum(each.sizeHint().width() for each in (self.axis_box, *self.buttons.values()))
+        room = self.width() - controls - 32
+        wanted = self.legend.sizeHint().width()
+        below = wanted and room < min(wanted, self.width() / 2)
+        line = self._legend_below if below else self._legend_beside
+        if line.indexOf(self.legend) < 0:
+            line.addWidget(self.legend, 1)
+        self.legend.setVisible(bool(wanted))
 
     def reset(self) -> None:
         self.plot.clear()

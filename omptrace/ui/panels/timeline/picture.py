@@ -82,7 +82,7 @@ class Picture:
         self.name_boxes.clear()
         every = ceil(frame.line * 0.8 / height)
         if every > 1:
-            every = ceil(frame.line * 1.2 / height)
+            every = ceil(frame.line * 1.4 / height)
         for lane in self.lanes[-self.lanes.start % every :: every]:
             y = frame.pixel_y(float(lane))
             if every == 1 and lane % 2:
@@ -93,7 +93,7 @@ class Picture:
             if every > 1:
                 if top + frame.line > frame.lane_area.bottom():
                     break
-                top = max(top, -2)
+                top = max(top, 0)
             self.name_boxes.append(frame.gutter(top, frame.line))
             write(painter, self.name_boxes[-1], name, theme.colours.text)
 

@@ -34,7 +34,9 @@ class TimelinePlot(JournalView):
         self.setAccessibleDescription(HELP)
 
     def hit(self, point: QPointF) -> Hit:
-        return hit_at(self.content, self.frame(), point) if self.content else Hit()
+        return (
+            hit_at(self.content, self.frame(), point) if self.content and self.picture() else Hit()
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._grip = event.position() if event.button() == Qt.MouseButton.LeftButton else None
@@ -130,7 +132,7 @@ class TimelinePlot(JournalView):
 
     def _click(self, point: QPointF) -> None:
         scene, hit, frame = self.content, self.hit(point), self.frame()
-        if scene is None:
+        if scene is None or self.indexing:
             return
         if isinstance(closing := self._closing(point), AttributeSeries):
             self.set_plots(plot for plot in self.plots if plot != closing.plotted)
@@ -156,7 +158,7 @@ class TimelinePlot(JournalView):
             self.picked.emit(Selection(entity=int(entity)))
 
     def _select_event(self, forward: bool) -> None:
-        if (scene := self.content) is None:
+        if (scene := self.content) is None or self.indexing:
             return
         track, chosen = scene.track, scene.selection.row
         lane = track.lane_of(scene.selection.entity)

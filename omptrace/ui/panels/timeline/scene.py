@@ -1,6 +1,7 @@
 """What a timeline shows, and where each part of it lies in pixels."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from math import ceil, floor
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from omptrace.core.journal import Op
 from omptrace.core.journal.schema import Column
 from omptrace.core.replay.arrows import Arrow
 from omptrace.core.replay.density import Density
-from omptrace.core.replay.series import Series
+from omptrace.core.replay.series import AttributeSeries, Series
 from omptrace.core.replay.track import Track
 from omptrace.ui.controller import Selection
 from omptrace.ui.panels.timeline.markers import Marker, event_label, marker_of
@@ -53,18 +54,25 @@ class Scene:
 class Frame:
     """Names on the left; lanes above a strip for each series; the axis below them all."""
 
-    def __init__(self, width: float, height: float, font: QFont, lanes: int, strips: int) -> None:
+    def __init__(
+        self, width: float, height: float, font: QFont, lanes: int, series: list[Series]
+    ) -> None:
         self.font, self.metrics = font, QFontMetricsF(font)
         self.line = line = ceil(self.metrics.height())
         self.width, self.height = width, height
         left = round(min(11 * line, width / 3))
         self.area = QRectF(left, 0, max(width - left - RIGHT_MARGIN, 1), max(height - line - 5, 1))
-        tall = self.area.height()
+        tall, strips = self.area.height(), len(series)
         each = floor(min(max(0.4 * tall / max(strips, 2), 2 * line), 0.75 * tall / max(strips, 1)))
-        each = max(each, floor((tall - max(lanes, 1) * TALLEST_LANE * line) / max(strips, 1)))
-        self.lane_area = QRectF(left, 0, self.area.width(), max(tall - each * strips, 1))
-        top = self.lane_area.bottom()
-        self.strips = [QRectF(left, top + n * each, self.area.width(), each) for n in range(strips)]
+        # What a few lanes do not need goes to the plots that the user asked for.
+        asked = [isinstance(one, AttributeSeries) for one in series]
+        spare = max(tall - each * strips - max(lanes, 1) * TALLEST_LANE * line, 0)
+        heights = [each + (spare // sum(asked) if is_asked else 0) for is_asked in asked]
+        self.lane_area = QRectF(left, 0, self.area.width(), max(tall - sum(heights), 1))
+        tops = accumulate(heights, initial=self.lane_area.bottom())
+        self.strips = [
+            QRectF(left, top, self.area.width(), bottom - top) for top, bottom in pairwise(tops)
+        ]
         self.low, self.high = 0.0, 1.0
         self.first_lane, self.lane_span = 0.0, 1.0
 

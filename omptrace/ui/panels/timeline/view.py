@@ -29,6 +29,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         super().__init__(background=None)
         self.content: Scene | None = None
         self.message = "Open a model or a trace to see each entity's events along time."
+        self.indexing = False  # While true, the content is incomplete and is not drawn afresh.
         self.x_range = (0.0, 1.0)
         self.fitted = True  # Whether the x range follows what is recorded.
         self.first_lane = 0.0
@@ -138,11 +139,11 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         font, content = QFont(self.font()), self.content
         if font.pointSizeF() > 0:
             font.setPointSizeF(font.pointSizeF() * 0.92)
-        count, strips = (content.track.lane_count, len(content.series)) if content else (0, 0)
-        frame = Frame(self.width(), self.height(), font, count, strips)
+        count, series = (content.track.lane_count, content.series) if content else (0, [])
+        frame = Frame(self.width(), self.height(), font, count, series)
         frame.low, frame.high = self.x_range
         frame.first_lane = self.first_lane
-        frame.lane_span = max(self.lane_span or count, self._fewest_lanes(frame))
+        frame.lane_span = max(self.lane_span or count, 1)
         return frame
 
     def redraw(self) -> None:
@@ -152,7 +153,10 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
     def picture(self) -> Picture | None:
         """What is in view. It stays the same object for as long as only the cursor moves."""
         surface = (self.size(), self.font(), self.devicePixelRatioF())
-        if self.content and (self._picture is None or surface != self._drawn_for):
+        stale = self._picture is None or surface != self._drawn_for
+        if stale and self.indexing:
+            self._picture = None
+        elif stale and self.content:
             frame, axis, colours = self.frame(), self._axis_item, theme.colours
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)
@@ -182,8 +186,9 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
             if not picture or not picture.track.lane_count:
                 painter.setPen(QColor(theme.colours.muted))
                 text = "No entity has entered yet." if picture else self.message
+                text = "Laying out the timeline…" if self.indexing else text
                 box = picture.frame.lane_area if picture else QRectF(self.rect())
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
             if self.hasFocus():
                 painter.setPen(QColor(theme.colours.accent))
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
@@ -196,6 +201,8 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
     def export(self, path: Path) -> None:
         """Save what is in view, with its legend, as SVG or PNG according to the suffix."""
         picture, suffix = self.picture(), path.suffix.lower()
+        if self.indexing:
+            raise InputError("The timeline is still being laid out. Export it once it appears.")
         if picture is None:
             raise InputError("There is no timeline to export yet. Open a model or a trace first.")
         if suffix not in (".svg", ".png"):
