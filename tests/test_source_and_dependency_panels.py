@@ -138,3 +138,14 @@ def test_boxes_grow_with_the_type_and_never_overlap(window, load):
     theme.set_scale(1)
     assert sum(box.width() for box in boxes) > 1.3 * before
     assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
+
+
+def test_a_narrow_caption_never_cuts_a_number_short(window, load):
+    panel = front(window, "Source")
+    load(window, "contagion", step=40)
+    words, shown = panel.caption.text().split(), set()
+    assert words[-1] == "2.359893684382996"
+    for width in range(60, 700, 7):
+        panel.caption.resize(width, 20)
+        shown.update(panel.caption.visible_text().removesuffix("…").split())
+    assert shown == set(words)

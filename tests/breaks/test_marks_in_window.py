@@ -170,3 +170,22 @@ def test_a_long_search_is_done_between_repaints(window, load, qtbot, monkeypatch
     with qtbot.waitSignal(Marks.of(controller).searching):
         controller.run_to_start()
     qtbot.waitUntil(lambda: controller.step == 7)
+
+
+def test_found_cases_are_dropped_with_their_model(window, load, qtbot):
+    load(window, "hazards")
+    window.commands["Find cases"].trigger()
+    finder = window.docks["Find cases"].widget()
+    finder.entry.setText("contacts > 0")
+    qtbot.keyClick(finder.entry, Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: bool(finder.matches), timeout=60_000)
+    load(window, "twirl")
+    assert (finder.list.topLevelItemCount(), finder.searching) == (0, False)
+
+
+def test_a_narrow_panel_leaves_room_to_type_and_to_read(window, qtbot):
+    window.show_panel("Breakpoints")
+    panel = window.docks["Breakpoints"].widget()
+    panel.setFixedWidth(450)
+    qtbot.waitUntil(lambda: 430 < panel.list.width() < 450)
+    assert panel.entry.width() > 200

@@ -403,3 +403,27 @@ def test_the_models_stay_valid_under_random_use(window, show, qtmodeltester, exa
             for panel in panels:
                 qtmodeltester.check(panel.view.lines)
                 assert all(isinstance(line.tip, str) for line in panel.lines)
+
+
+def test_an_attribute_that_holds_never_says_so(window, load):
+    load(window, "ties", step=2)
+    for title in ("What happened", "Inspector"):
+        assert Driver(window, title).line("munch_at 1.0").text.endswith("→ inf (never)")
+
+
+def test_the_calendar_and_the_tie_break_give_a_phase_the_same_number(window, load):
+    load(window, "switch-race")
+    assert Driver(window, "Calendar").lines[0].cells[4][0].text == "1"
+    assert Driver(window, "Tie-break").lines[-1].cells[2][0].text == "1"
+
+
+def test_a_cramped_calendar_keeps_times_and_event_names(window, show, model_file, calendar):
+    show(model_file(CLOCKS))
+    assert "Job 1" in calendar.texts[0]
+    while "Job 1" in calendar.texts[0]:
+        assert calendar.panel.width() > 200
+        calendar.panel.setFixedWidth(calendar.panel.width() - 4)
+        QApplication.processEvents()
+    drawn = [[s.text for _, s in calendar.view.text_layout().place(n)] for n in calendar.lines]
+    assert drawn[0][1:4] == ["0.3", "Exact", "1"]
+    assert "0.30000000000000004" in drawn[1]

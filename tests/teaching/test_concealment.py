@@ -52,6 +52,7 @@ def looks(window, qtbot):
     """The picture and the tooltips of every panel and bar."""
     frames = {"status bar": window.statusBar(), "toolbar": window.toolbar} | window.docks
     seen = {"banner": window.banner.text}
+    window.docking.balance()  # A banner that came and went can leave a divider a pixel off.
     for title, frame in frames.items():
         if title in window.docks:
             if title in ("Lesson", "Predict") or not frame.toggleViewAction().isEnabled():

@@ -60,6 +60,11 @@ def value_text(journal: Journal, row: Row, value: float) -> str:
     return format_value(journal, row.member, value)
 
 
+def value_in_words(journal: Journal, row: Row, value: float) -> str:
+    """Whether an attribute holds a time is not recorded, but an infinite one nearly always does."""
+    return value_text(journal, row, value) + (" (never)" if value == inf else "")
+
+
 def describe(journal: Journal, number: int) -> str:
     """One line of plain text."""
     row = journal.row(number)
@@ -79,10 +84,10 @@ def describe(journal: Journal, number: int) -> str:
         case Op.DIRTY:
             return f"{event_in_entity(journal, row)} is sent for recalculation"
         case Op.CHANGE:
-            old, new = (value_text(journal, row, value) for value in (row.old, row.new))
+            old, new = (value_in_words(journal, row, value) for value in (row.old, row.new))
             return f"{name} of {who}: {old} → {new}"
         case Op.INITIAL:
-            return f"{name} of {who} starts as {value_text(journal, row, row.new) or 'empty'}"
+            return f"{name} of {who} starts as {value_in_words(journal, row, row.new) or 'empty'}"
         case Op.ADD | Op.REMOVE:
             verb = "gains" if row.op is Op.ADD else "loses"
             return f"{name} of {who} {verb} {value_text(journal, row, row.new)}"

@@ -14,7 +14,7 @@ from omptrace.core.journal import Journal, Op, Row, Status
 from omptrace.core.journal.schema import Column
 from omptrace.core.journal.values import format_time
 from omptrace.core.replay.cursor import stop_at_or_after
-from omptrace.core.replay.describe import describe, event_in_entity, value_text
+from omptrace.core.replay.describe import describe, event_in_entity, value_in_words
 from omptrace.core.replay.entities import entity_name
 from omptrace.debugger.loading import open_journal
 from omptrace.debugger.teaching.lesson import LAST_STEP, Page, varied
@@ -115,7 +115,7 @@ def _told(
     """Of some rows, the few that are watched: what each sets, and to what."""
     wanted = (row for row in map(journal.row, rows) if set(_names(journal, row)) & set(watch))
     for row in islice(wanted, MOST_VALUES):
-        yield _names(journal, row)[1], value_text(journal, row, row.new)
+        yield _names(journal, row)[1], value_in_words(journal, row, row.new)
 
 
 def _last_values(journal: Journal, watch: tuple[str, ...]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from omptrace.core.errors import InputError
 from omptrace.core.files import atomic_path
 from omptrace.core.journal import Journal, Op, Row
 from omptrace.core.journal.values import format_time
-from omptrace.core.ordering import ORDERINGS, Rule
+from omptrace.core.ordering import EVENT_NAME, ORDERINGS, Rule
 from omptrace.core.replay.calendar import Calendar
 from omptrace.core.replay.describe import case_number, event_in_entity
 from omptrace.core.replay.tiebreak import Basis, TieBreak, explain_next, rule_value
@@ -20,20 +20,23 @@ MOST_PENDING = 12
 MOST_CHANGES = 60
 SUFFIXES = (".html", ".htm")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_WRAPS = "{ white-space: normal; overflow-wrap: anywhere; min-width: 7em }"
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1b1f24; background: #fff;
-  max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+  max-width: 58rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h1 { margin-bottom: .2rem } h2 { font-size: 1.15rem; margin: 0 }
 h3 { font-size: .8rem; text-transform: uppercase; letter-spacing: .05em; color: #59626e;
   margin: .8rem 0 .2rem }
 section { border-top: 2px solid #c9cfd8; margin-top: 1.5rem; padding-top: .7rem;
   break-inside: avoid }
-table { border-collapse: collapse; overflow-wrap: normal } th { white-space: nowrap }
+table { border-collapse: collapse; overflow-wrap: normal }
+td { white-space: nowrap }
 p { margin: .3rem 0 }
-th, td { text-align: left; padding: .1rem 1.2rem .1rem .3rem; border-bottom: 1px solid #e3e7ec }
+th, td { text-align: left; padding: .1em .8em .1em .3em; border-bottom: 1px solid #e3e7ec }
 th, .aside { color: #59626e; font-weight: normal }
 .winner { font-weight: bold } mark { background: #fff1c2 }
 .change { white-space: pre-wrap } summary { cursor: pointer; margin-top: .6rem }
+@media print { body { font-size: 10pt; margin: 0; padding: 0 } }
 @media print { summary { display: none } details:not([open]) { height: 5rem } }
 """
 
@@ -62,11 +65,14 @@ def check_request(first: int, last: int, path: Path) -> None:
 def _document(journal: Journal, first: int, last: int, worksheet: bool) -> Iterator[str]:
     info, ordering = journal.info, ORDERINGS[journal.info.ordering]
     title = escape(f"{info.title or Path(info.source).name}: steps {first:,} to {last:,}")
+    # Names may wrap, so that no number is pushed off the paper. Rules begin in the third column.
+    names = [2, *(n for n, rule in enumerate(ordering.rules, 3) if rule is EVENT_NAME)]
+    style = _STYLE + "".join(f"td:nth-child({column}) {_WRAPS}\n" for column in names)
     yield (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1>"
+        f"<title>{title}</title><style>{style}</style></head><body><h1>{title}</h1>"
     )
     yield _paragraph(f"Order: {ordering.title}. The first of these rules that can decide does.")
     yield "<ol>"

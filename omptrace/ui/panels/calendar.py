@@ -47,9 +47,8 @@ class CalendarPanel(LinePanel):
         self.reset()
 
     def reset(self) -> None:
-        self._own: dict[
-            str, Calendar
-        ] = {}  # Those that the controller's calendar cannot stand for.
+        self._own: dict[str, Calendar] = {}  # For when the controller's will not do.
+        self._cramped = False
         self._due = Calendar(self.controller.journal)
         self._idle: Calendar | None = None
         self._names: dict[int, str] = {}
@@ -89,17 +88,29 @@ class CalendarPanel(LinePanel):
         # When the run stops, what was left is the answer to "why?".
         self._shown_due = in_time if in_time and self._idle is None else len(due)
         count = self._shown_due + len(self._idle or ())
-        self.view.titles = self._titles() if count else None
-        self.titles.show_line(self.view.titles or Line([()]))
-        self.view.show_lines(count, self._line, "" if count else self._why_empty())
         if position != self._position:
             self.view.reveal(0)
+        self._show_lines(count, cramped=False)
+        if not self.view.text_layout().fits:
+            self._show_lines(count, cramped=True)
         row = controller.selection.row
         if row != self._row and row is not None and (number := self._line_of(row)) is not None:
             self.view.reveal(number)
             self.view.set_current(number)
         self._position, self._row = position, row
         self._show_legend()
+
+    def _show_lines(self, count: int, *, cramped: bool) -> None:
+        """When cramped, an entity is only its id, which leaves room for the event's name."""
+        self._cramped = cramped
+        self.view.titles = self._titles() if count else None
+        self.titles.show_line(self.view.titles or Line([()]))
+        self.view.show_lines(count, self._line, "" if count else self._why_empty())
+
+    def _entity_span(self, row: Row, ink: str) -> Span:
+        name = entity_name(self.controller.journal, row.entity)
+        only_id = self._cramped and name == f"{row.member.kind} {row.entity}"
+        return whole(str(row.entity), ink) if only_id else Span(name, ink)
 
     def _why_empty(self) -> str:
         journal = self.controller.journal
@@ -134,7 +145,7 @@ class CalendarPanel(LinePanel):
         ordering = ORDERINGS[self.controller.journal.info.ordering]
         phase = ["Phase"] if PHASE in ordering.rules else []
         priority = "Priority" if self._is_roomy() else "Pri."
-        titles = ["", "Time", "Event", "Entity", *phase, priority, ""]
+        titles = ["", "Time", "Event", "In" if self._cramped else "Entity", *phase, priority, ""]
         rules = "\n".join(
             f"{i}. {rule.name}: {rule.wins}" for i, rule in enumerate(ordering.rules, 1)
         )
@@ -211,7 +222,7 @@ class CalendarPanel(LinePanel):
                     ink=ink
                 )
             ],
-            [Span(entity_name(journal, row.entity), ink)],
+            [self._entity_span(row, ink)],
             *([[whole(str(row.member.phase), ink)]] if PHASE in ordering.rules else []),
             [whole(priority_text(journal, row).replace(UNKNOWN, "?"), ink)],
             note,

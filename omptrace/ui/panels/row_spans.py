@@ -5,7 +5,7 @@ from math import inf, isnan
 from omptrace.core.journal import NO_ROW, Flag, Journal, Op, Role, Row, ValueType
 from omptrace.core.journal.values import format_number, format_time
 from omptrace.core.ordering import HIGHER_PRIORITY
-from omptrace.core.replay.describe import case_number, describe, event_name, value_text
+from omptrace.core.replay.describe import case_number, describe, event_name, value_in_words
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.tiebreak import rule_value
 from omptrace.ui.controller import Selection
@@ -40,7 +40,9 @@ def priority_text(journal: Journal, row: Row) -> str:
 def value_span(journal: Journal, row: Row, value: float, *, bold: bool = False) -> Span:
     """A number is never cut short, but a name may be."""
     is_name = row.member.type in (ValueType.ENUM, ValueType.TEXT) or is_link(row)
-    return Span(value_text(journal, row, value), fit=Fit.ELIDE if is_name else Fit.WHOLE, bold=bold)
+    return Span(
+        value_in_words(journal, row, value), fit=Fit.ELIDE if is_name else Fit.WHOLE, bold=bold
+    )
 
 
 def is_link(row: Row) -> bool:

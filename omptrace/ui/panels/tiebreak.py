@@ -116,7 +116,7 @@ class TieBreakPanel(LinePanel):
         if not len(journal):
             return self.nothing_open()
         if self.controller.concealed:
-            return "Hidden until you have made your prediction."
+            return "Hidden for now, as it would give away an answer."
         if position < len(journal) and journal["op"][position] == Op.END:
             return f"No event is next.\n{describe(journal, position)}"
         if position < len(journal):
@@ -192,7 +192,9 @@ class TieBreakPanel(LinePanel):
             spans.append(Span(" + ".join(tags), marked=True))
         elif focus:
             spans.append(aside("No tie"))
-        spans.append(whole(f"· {basis}", "muted" if basis is Basis.RECORDED else "warning"))
+        spans.append(
+            aside(f"· {basis}") if basis is Basis.RECORDED else whole(f"· {basis}", "warning")
+        )
         self.caption.show_line(Line([spans], explain=lambda: f"{basis.title()}: {_BASES[basis]}"))
 
     def _contender(self, row: Row, against: Comparison | None, deciding: Rule | None) -> list[Line]:
@@ -233,6 +235,8 @@ def _value(journal: Journal, row: Row, rule: Rule, consulted: bool) -> Cell:
         return [whole(format_time(row.new))]
     if rule.field == "priority":
         return [whole(priority_text(journal, row))]
+    if rule.field == "phase":  # By number, as in the Calendar. The sentence names it.
+        return [whole(str(row.member.phase))]
     value = rule_value(journal, row, rule)
     if rule.field == "name_rank":  # Self-scheduling sorts by its hidden name.
         return [event_span(journal, row, name=value if consulted else "")]

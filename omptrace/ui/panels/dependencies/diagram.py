@@ -142,7 +142,7 @@ class Diagram(QGraphicsView):
             painter.resetTransform()
             painter.setPen(QColor(theme.colours.muted))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.viewport().rect(), flags, self.message)
+            painter.drawText(self.viewport().rect().adjusted(12, 0, -12, 0), flags, self.message)
 
     def member_at(self, point: QPoint) -> int:
         return next((item.member for item in self.items(point) if isinstance(item, Node)), 0)

@@ -1,7 +1,7 @@
 """The Dependencies panel: attribute → event, lit by the step at the cursor."""
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout
 
 from omptrace.core.journal import Op
 from omptrace.core.replay.dependencies import Flow, Graph, dependency_graph, flow_at, rows_of_step
@@ -9,13 +9,14 @@ from omptrace.core.replay.entities import entry_row
 from omptrace.ui.controller import Controller, Selection
 from omptrace.ui.panels.dependencies.diagram import Diagram
 from omptrace.ui.panels.dependencies.items import CHANGED, FIRED, RECALCULATED
+from omptrace.ui.panels.one_line import OneLine
 from omptrace.ui.panels.panel import Panel
 from omptrace.ui.theme import theme
 
 EVERYTHING, THIS_STEP, SELECTION = SCOPES = ("Whole model", "This step", "Selection")
 KEY = (
-    f"A change to an attribute recalculates the events that it points to.      "
     f"{FIRED} fired    {CHANGED} changed    {RECALCULATED} recalculated    - - - across a link"
+    "      A change to an attribute recalculates the events that it points to."
 )
 
 
@@ -30,14 +31,11 @@ class DependenciesPanel(Panel):
         self.scope_box.setToolTip("Show everything, or only what the step or the selection touches")
         self.scope_box.addItems(SCOPES)
         self.scope_box.currentIndexChanged.connect(self.invalidate)
-        key = QLabel(KEY, textFormat=Qt.TextFormat.PlainText)
-        key.setToolTip(KEY)
-        key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         bar = QHBoxLayout()
         bar.setContentsMargins(4, 1, 4, 1)
         bar.setSpacing(10)
         bar.addWidget(self.scope_box)
-        bar.addWidget(key, 1)
+        bar.addWidget(OneLine(KEY), 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -84,7 +82,7 @@ class DependenciesPanel(Panel):
         if not len(journal):
             return "Open a model to see which attributes each event's time depends on."
         if self.controller.concealed:
-            return "Hidden until you answer, as the diagram says what will be recalculated."
+            return "Hidden for now, as it would give away an answer."
         if not self._graph.edges:
             if journal.info.ordering.startswith("simevents"):
                 return "Blocks have no time functions to recalculate. Their wires join them."

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from omptrace.debugger.search.search import Search
 
 MOST_SHOWN = 5000
+HINT = "Searches every case, also those not recorded here."
 
 
 class FinderPanel(Panel):
@@ -49,22 +50,26 @@ class FinderPanel(Panel):
             "A condition, such as: sick and age > 30",
         )
         self.button, self.mistake = QPushButton("Find"), MistakeLabel()
-        self.progress = QLabel("Searches every case, also those not recorded here.")
+        self.progress = QLabel(HINT)
         self.list = QTreeWidget()
         self.list.setAccessibleName("Matching cases")
         self.list.setToolTip("Double-click a case, or press Enter, to open it")
         self.list.setHeaderLabels(["Case", "Seed", "Step in the case", "Time"])
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
-        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         top, layout = QHBoxLayout(), QVBoxLayout(self)
         top.addWidget(self.entry, 1)
         top.addWidget(self.button)
-        top.addWidget(self.progress)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.addLayout(top)
         layout.addWidget(self.mistake)
-        layout.addWidget(self.list)
+        layout.addWidget(self.list, 1)
+        layout.addWidget(self.progress)
+        self.progress.setWordWrap(True)
+        self.hidden_note = QLabel("Hidden for now, as it would give away an answer.", wordWrap=True)
+        self.hidden_note.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        layout.addWidget(self.hidden_note, 1)
         self.progress.setTextFormat(Qt.TextFormat.PlainText)
         self.entry.returnPressed.connect(self.button.click)
         self.button.clicked.connect(lambda: self.cancel() if self.searching else self._begin())
@@ -74,11 +79,22 @@ class FinderPanel(Panel):
     def searching(self) -> bool:
         return self._timer.isActive()
 
+    def reset(self) -> None:
+        if self.search and self.search.query.target != self.controller.target:
+            self.cancel()
+            self._timer.stop()
+            self.search, self.matches = None, []
+            self.list.clear()
+            self.mistake.say("")
+            self.button.setText("Find")
+            self.progress.setText(HINT)
+
     def refresh(self) -> None:
         concealed = self.controller.concealed  # Matches would tell what is to come.
         self.button.setEnabled(self.searching or (bool(self.controller.target) and not concealed))
         self.list.setVisible(not concealed)
         self.progress.setVisible(not concealed)
+        self.hidden_note.setVisible(concealed)
 
     def cancel(self) -> None:
         if self.search:

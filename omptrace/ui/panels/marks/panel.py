@@ -4,12 +4,13 @@ import html
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QHBoxLayout,
     QHeaderView,
-    QPushButton,
     QSpinBox,
+    QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -26,6 +27,7 @@ from omptrace.ui.panels.marks.entry import ConditionEntry, MistakeLabel
 from omptrace.ui.panels.scanning import ScanningPanel
 
 KIND, TEXT, STATE = range(3)
+NARROW = 45  # Line heights of width, below which the list gets all of it.
 
 
 class MarksPanel(ScanningPanel):
@@ -47,7 +49,7 @@ class MarksPanel(ScanningPanel):
         self.list.setHeaderLabels(["Kind", "What", "Now"])
         self.list.setRootIsDecorated(False)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.buttons: dict[str, QPushButton] = {}
+        self.buttons: dict[str, QToolButton] = {}
         self._lay_out()
         self.entry.returnPressed.connect(self.buttons["Break"].click)
         self.entry.textEdited.connect(lambda: self.mistake.say(""))
@@ -76,7 +78,9 @@ class MarksPanel(ScanningPanel):
              lambda: self._add(Bookmark(controller.step, self.entry.text().strip()))),
             ("Remove", "Remove the selected line (Del)", self._remove),
         ):  # fmt: skip
-            button = self.buttons[label] = QPushButton(label)
+            button = self.buttons[label] = QToolButton()
+            button.setText(label)
+            button.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             button.setToolTip(tip)
             button.clicked.connect(run)
             (side if label == "Remove" else top).addWidget(button)
@@ -90,6 +94,14 @@ class MarksPanel(ScanningPanel):
         layout.addLayout(top)
         layout.addWidget(self.mistake)
         layout.addLayout(below)
+        self._below, self._side = below, side
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
+        narrow = self.width() < NARROW * self.fontMetrics().height()
+        self._below.setDirection(down if narrow else across)
+        self._side.setDirection(across if narrow else down)
 
     def refresh(self) -> None:
         self.list.blockSignals(True)
@@ -133,8 +145,10 @@ class MarksPanel(ScanningPanel):
                 state = Qt.CheckState.Checked if mark.enabled else Qt.CheckState.Unchecked
                 item.setCheckState(KIND, state)
         if not self.marks.all:
-            hint = "None yet. Type one above, or right-click anything in another panel."
-            QTreeWidgetItem(self.list, ["", hint]).setFlags(Qt.ItemFlag.NoItemFlags)
+            hint = "None yet. Type one, or right-click in any panel."
+            item = QTreeWidgetItem(self.list, [hint])
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
+            item.setFirstColumnSpanned(True)
         elif kept := self.list.topLevelItem(min(current, len(self.marks.all) - 1)):
             self.list.setCurrentItem(kept)
         self.list.blockSignals(False)

@@ -1,17 +1,17 @@
 """The Source panel: the line behind the selection or the cursor, whichever changed last."""
 
 from contextlib import suppress
-from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout
 
 from omptrace.core.errors import InputError
 from omptrace.core.journal import Site
 from omptrace.core.replay.entities import entry_row
 from omptrace.core.replay.whereabouts import Spot, member_at, row_at, spot_of_member, spot_of_row
 from omptrace.ui.controller import Controller, Selection
+from omptrace.ui.panels.one_line import OneLine
 from omptrace.ui.panels.panel import Panel
 from omptrace.ui.panels.source.text import read_source
 from omptrace.ui.panels.source.view import SourceView
@@ -34,8 +34,7 @@ class SourcePanel(Panel):
         self.file_box.setAccessibleName("Source file")
         self.file_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.file_box.activated.connect(self._choose_file)
-        self.caption = QLabel(textFormat=Qt.TextFormat.PlainText)
-        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.caption = OneLine()
         bar = QHBoxLayout()
         bar.setContentsMargins(4, 1, 4, 1)
         bar.setSpacing(10)
@@ -64,7 +63,7 @@ class SourcePanel(Panel):
                 self._index_of(file)
         self.file_box.setVisible(bool(self.file_box.count() or spot.site))
         if not self.file_box.count() and spot.site is None:
-            self.caption.clear()
+            self.caption.say("")
             self.view.setPlaceholderText(
                 "This trace does not say which source it came from. Open its model to see that."
                 if len(journal)
@@ -74,8 +73,7 @@ class SourcePanel(Panel):
             self._shown = (spot, theme.colours)
             self._show_file(spot.site.file if spot.site else self.file or self.file_box.itemData(0))
             self.view.mark(spot.site.line if spot.site else 0, spot.error)
-            self.caption.setText(" ".join(spot.caption.split()))
-            self.caption.setToolTip(f"<qt>{escape(spot.caption)}</qt>")
+            self.caption.say(spot.caption)
 
     def follow_selection(self) -> None:
         self._follows_selection, self._shown = True, None

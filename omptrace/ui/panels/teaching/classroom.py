@@ -24,7 +24,7 @@ from omptrace.ui.window import MainWindow
 
 LESSON, PREDICT, CONTRAST = "Lesson", "Predict", "Before and after"
 TOPIC = "lesson"
-TEACHING = replace(PRESENTATION, widths=(0.3, 0.35, 0.35))
+TEACHING = replace(PRESENTATION, widths=(0.29, 0.36, 0.35))
 INVITATION = "Each takes a few minutes. If simulation is new to you, take them in order."
 
 
@@ -181,7 +181,7 @@ class Classroom(QObject):
         for each in (LESSON, PREDICT):
             window.docks[each].hide()  # So that the user's own layout is kept without them.
         if title or presenting:
-            window.docking.borrow(PRESENTATION if presenting else TEACHING)
+            window.docking.borrow(TEACHING if title else PRESENTATION)
         else:
             window.docking.give_back()
         if title:
