@@ -7,29 +7,24 @@ from typing import Any, cast
 
 from omptrace.core.journal import Site
 from omptrace.core.model import declarations as api
-from omptrace.core.model.derived import Derived
 from omptrace.core.model.entity import Entity, EntityClass
 from omptrace.core.model.sets import EntitySet
 from omptrace.core.model.types import Enumeration, Partition, Time
-from omptrace.mpp.cpp import entities, enumerations, names, overloads, types
+from omptrace.mpp.cpp import entities, enumerations, overloads, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import default, initialize, zero
 from omptrace.mpp.cpp.program import Function, Program
 from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.cpp.types import DOUBLE, INT, Type
-from omptrace.mpp.cpp.values import Value, convert
+from omptrace.mpp.cpp.values import Value
 from omptrace.mpp.declarations import schema
-from omptrace.mpp.declarations.derived import roles
 from omptrace.mpp.dependencies import named_attributes
+from omptrace.mpp.derived_attributes import DerivedBuilder
 from omptrace.mpp.problems import RefusalError
 from omptrace.mpp.runtime.numbers import single
 from omptrace.mpp.runtime.services import SetCells
-from omptrace.mpp.source import literals
 from omptrace.mpp.source.tokens import Token
-from omptrace.mpp.translation import define, expression_name, written
-
-# A declaration can be made only once the functions that it names are compiled.
-Pending = Callable[[Callable[[Function], Any]], api.Declaration]
+from omptrace.mpp.translation import Pending, define, expression_name, written
 
 
 def site(place: Token) -> Site:
@@ -107,7 +102,8 @@ class KindBuilder:
         if member.kind in ("derived", "identity"):
             common["initial"] = zero(type_).constant
         if member.kind == "derived":
-            return self._derived(member, type_, common)
+            common["type"] = self._shown(type_)
+            return DerivedBuilder(self.program, self.name, member).declare(common)
         if member.kind == "identity":
             shown = self._shown(type_)
             function = self._written(member.place, "self", partial(self._expression, member, type_))
@@ -144,55 +140,6 @@ class KindBuilder:
             raise error
         body.owner, body.scope, body.in_identity = Type("entity", self.name), (self.name,), True
         return initialize(body, type_, body.evaluate(node["body"].children[0].children[0]))
-
-    def _derived(self, member: schema.Member, type_: Type, common: dict[str, Any]) -> Pending:
-        form = roles(member.function, len(member.arguments))
-        given = dict(zip(form, member.arguments, strict=True))
-        observed, noted = given.get("a") or given.get("m"), given.get("n") or given.get("o")
-        pairs = zip(form, member.arguments, strict=True)
-        constants = tuple(self._constant(text, member.place) for role, text in pairs if role == "k")
-        common |= {"type": self._shown(type_), "hidden": True, "expression": member.shown}
-        if member.function == "aggregate" and observed:
-            common["mapping"] = enumerations.aggregation(
-                self.program, self._type(observed).name, type_.name
-            )
-        if self._computes_in_float(member.function, observed, noted):
-            common["intermediate"] = single
-        narrow = None
-        if (type_.kind == "int" and type_.bits < 32) or type_ == types.FLOAT:
-            wide = Value("value", DOUBLE if type_ == types.FLOAT else types.LONG)
-            narrow = self._written(member.place, "value", lambda _: convert(wide, type_))
-        return lambda compiled: Derived(
-            member.function,
-            observed,
-            constants,
-            noted,
-            convert=compiled(narrow) if narrow else None,
-            **common,
-        )
-
-    def _computes_in_float(self, function: str, observed: str | None, noted: str | None) -> bool:
-        """Whether the product or difference inside OpenM++'s formula has only float operands."""
-        time, real = self.program.type_named("Time"), self.program.type_named("real")
-        if "weighted" in function and noted:
-            factor = real if function == "weighted_cumulation" else time
-            return types.common(factor, self._type(noted)) == types.FLOAT
-        if function == "sum_over" and noted and observed:
-            far = entities.member_type(self.program, self.entity.members[observed].type, noted)
-            return real == types.promoted(far) == types.FLOAT
-        operands = {"self_scheduling_int": time, "self_scheduling_split": real}
-        return function in operands and types.common(time, operands[function]) == types.FLOAT
-
-    def _constant(self, text: str, place: Token) -> Any:
-        if text in ("true", "false", "nullptr"):
-            return {"true": True, "false": False}.get(text)
-        if text.isidentifier():
-            value = names.named(Body(self.program, Function((), "", place)), text).constant
-            if value is None:
-                raise RefusalError(f"{text} is not a constant")
-            return value
-        number = literals.number(place.respelled(text.removeprefix("-")))[0]
-        return -number if text.startswith("-") else number
 
     def _function(self, name: Token, *allowed: list[Type]) -> tuple[Function, bool]:
         """A member function that the engine calls, and whether it takes a parameter."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,6 @@ from omptrace.mpp.runtime.streams import Stream
 
 Action = Callable[[], Any]
 _PER_MEMBER = "CasesPerMember"
-
-
-class _Cumrates(dict[str, Cumrate]):
-    def __init__(self, session: "Session") -> None:
-        self.session = session
-
-    def __missing__(self, name: str) -> Cumrate:
-        parameter = self.session.parameters[name]
-        cells = self.session.namespace[parameter.python_name]
-        for _ in parameter.shape[1:]:
-            cells = [cell for row in cells for cell in row]
-        drawn = parameter.declared.drawn_dimensions
-        return self.setdefault(name, Cumrate(name, cells, parameter.shape, drawn))
 
 
 @dataclass
@@ -70,7 +58,7 @@ class Session:
         files = Files(self.folder, self.output_folder, context.note)
         self.namespace |= dict.fromkeys(self.static_guards, True)
         self.namespace |= {"files": files, "console": Stream(files, "console"), "installed": {}}
-        self.namespace |= {"cumrates": _Cumrates(self), "population": 0, "weight": 1.0}
+        self.namespace |= {"cumrate": cache(self._cumrate), "population": 0, "weight": 1.0}
         for name, parameter in self.parameters.items():
             self._install(
                 name, parameter.default() if parameter.declared.generated else run.values[name]
@@ -78,7 +66,7 @@ class Session:
         self._count_cases(run)
         for action in self.initializers + self.presimulations:
             action()
-        self.namespace["cumrates"].clear()
+        self.namespace["cumrate"].cache_clear()
         self._count_cases(run)
 
     def refresh(self, name: str, _: object) -> None:
@@ -110,7 +98,14 @@ class Session:
         cells = parameter.cells(value, member, series)
         self.namespace[parameter.python_name] = parameter.nested(cells)
         self.namespace["installed"][name] = value
-        self.namespace["cumrates"].pop(name, None)
+        self.namespace["cumrate"].cache_clear()
+
+    def _cumrate(self, name: str) -> Cumrate:
+        parameter = self.parameters[name]
+        cells = self.namespace[parameter.python_name]
+        for _ in parameter.shape[1:]:
+            cells = [cell for row in cells for cell in row]
+        return Cumrate(name, cells, parameter.shape, parameter.declared.drawn_dimensions)
 
     def _count_cases(self, run: Any) -> None:
         if CASES in self.parameters:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import omptrace.mpp.cpp.calls  # noqa: F401 (importing it registers the translation of expressions)
+from omptrace.core.model.declarations import Declaration
 from omptrace.mpp.cpp import framework, functions, names, overloads, symbols, syntax, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.entities import READ_MARK
@@ -18,6 +19,8 @@ from omptrace.mpp.folder import Sources
 from omptrace.mpp.problems import Problems, RefusalError
 from omptrace.mpp.source.tokens import Token, tokens_at
 
+# A declaration can be made only once the functions that it names are compiled.
+Pending = Callable[[Callable[[Function], Any]], Declaration]
 _CALL = re.compile(f"{overloads.MARK}(\\w+){overloads.MARK}")
 
 

@@ -7,6 +7,7 @@ import omptrace
 from omptrace import mpp
 from omptrace.core.engine.options import Change, Intervention
 from omptrace.core.journal import Op
+from omptrace.debugger.loading import open_journal
 
 PROBES = HERE / "probes"
 
@@ -118,11 +119,39 @@ def test_without_bounds_errors_a_range_is_clamped(tmp_path):
         ("std::sort(v.begin(), v.end(), [](int a, int b) { return a <= b; });", "Use < and not <="),
         ("auto it = v.rbegin(); v.push_back(1); show(*it);", "changed size"),
         ("int other[2]; show(v.data() - other);", "one container"),
+        ('printf("%2000000000d", 1);', "10,000 characters"),
         ("std::priority_queue<int> q; q.pop();", "empty container"),
     ],
 )
-def test_misuse_of_a_container_stops_the_run(code, message, tmp_path):
+def test_misuse_of_the_library_stops_the_run(code, message, tmp_path):
     assert message in logged(hosted(tmp_path, f"std::vector<int> v(20); {code}"))
+
+
+def test_initializing_forgets_a_link_at_one_end(tmp_path):
+    code = "auto i = new Item; i->owner = this; i->Start(1); show(!i->owner); show(item_count);"
+    assert logged(hosted(tmp_path, code)) == "1 1"
+
+
+def test_a_weight_becomes_a_float_before_it_is_multiplied(tmp_path):
+    declared = """real_type float;
+    entity Probe { llong weight; double sum = weighted_cumulation(whole, weight); };"""
+    code = "weight = 16777217; whole = 3; show(sum);"
+    assert logged(hosted(tmp_path, code, declared)) == str(3 * 2**24)
+
+
+def test_ageing_is_the_cause_of_the_ageing_that_it_passes_on(tmp_path):
+    declared = """model_type case_based, just_in_time;
+    entity Probe { double ages = sum_over(items, age); };
+    entity Item { event timeGo, Go; };
+    TIME Item::timeGo() { return size ? 1 : TIME_INFINITE; } void Item::Go() { size = 0; }"""
+    code = "auto item = new Item; item->Start(1); item->owner = this; SimulateEvents();"
+    journal = open_journal(hosted(tmp_path, code, declared))
+    first, second = journal.rows_of(Op.AGE)[:2]
+    assert journal.row(second).cause == first
+
+
+def test_code_can_name_its_own_place(tmp_path):
+    assert logged(hosted(tmp_path, "\nshow(__LINE__); say(__func__);")) == "2 Run"
 
 
 def test_time_starts_at_minus_32767_where_that_is_infinite(tmp_path):

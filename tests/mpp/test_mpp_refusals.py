@@ -45,6 +45,13 @@ def test_one_report_holds_every_problem_with_file_and_line(tmp_path):
         ("", "std::vector<std::list<int>::iterator> v;", "only as a local variable"),
         ("", "int a, b; std::tie(a, b) = std::tie(b, a);", "to this std::tie"),
         ("", "int a, b; auto both = std::tie(a, b);", "keeping a std::tie"),
+        ("", "std::deque<int> d(2); int &n = d[1]; d.pop_front(); show(n);", "n after pop_front"),
+        (
+            "template <class T> int F(T x) { return F(std::make_pair(x, x)); }",
+            "F(1);",
+            "too deeply",
+        ),
+        ("template <class T> void F(T) { F(std::list<T>()); F(std::deque<T>()); }", "F(1);", "100"),
         ("", "std::unique_ptr<Item> p;", "smart pointer to Item"),
         (
             "template <class T> int F(T) { return 1; } template <> int F<int>(int) { return 2; }",

@@ -232,8 +232,9 @@ class EntityRun(GuardedRun):
                 age, flags = self.age_at(entity, now), Flag.CALCULATING.value * bool(calculating)
                 member = entity._om_kind_member
                 cause = self.record(Op.AGE, member, entity._entity_id, cause, -1, age, now, flags)
+            before, self.cause = self.cause, cause
             entity._om_set_time(now, cause)
-            self.calculating = calculating
+            self.cause, self.calculating = before, calculating
 
     # What model code adds to the journal.
 

@@ -24,6 +24,7 @@ class Derived(Declaration):
     convert: Callable[[Any], Any] | None = None  # Narrows each new value.
     initial: Any = None  # If not the type's zero.
     intermediate: Callable[[float], float] | None = None  # Rounds a step that C++ does in float.
+    difference: Callable[[Any], Any] | None = None  # Narrows a change in what is observed.
     hidden: bool = False  # The class attribute is the hidden attribute itself.
     expression: str = ""  # How it is written, if not as omptrace would.
     condition: Operand | None = None  # An identity that says `observed == constants[0]`.

@@ -150,7 +150,7 @@ def _call_method(body: Body, call: Node, callee: Node) -> Value:
     elif type_.kind == "pointer" and type_.checked:
         found = utilities.call_smart(body, owner, name, arguments)
     elif type_.kind in ("string", "heap", *types.CONTAINERS):
-        containers.check_list_edit(body, owner, name, call)
+        containers.check_edit(body, owner, name, call)
         found = containers.call_method(body, owner, name, arguments)
     elif type_.kind == "native":
         found = streams.call_method(body, owner, name, arguments)

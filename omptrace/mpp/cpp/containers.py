@@ -1,5 +1,7 @@
 """The methods and operators of standard containers and strings."""
 
+from dataclasses import replace
+
 from omptrace.mpp.cpp import arithmetic, overloads, places, types
 from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import construct, default, initialize
@@ -167,7 +169,7 @@ def call_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> 
     value = call_native(body, name, overloads, arguments, owner, known)
     if name == "size":
         return Value(value.code, SIZE, bounds=(0, 2**31 - 1), pure=owner.pure)
-    return value
+    return replace(value, container=type_) if value.place else value
 
 
 def require_order(type_: Type) -> None:
@@ -175,9 +177,17 @@ def require_order(type_: Type) -> None:
         raise RefusalError(f"walking through an {type_.name} is not supported: it has no set order")
 
 
-def check_list_edit(body: Body, owner: Value, name: str, call: Node) -> None:
-    """Iterators are positions here, so an edit would move the others of a std::list."""
-    if owner.type.name not in ("list", "forward_list"):
+def check_edit(body: Body, owner: Value, name: str, call: Node) -> None:
+    """Iterators and references are positions here, so an edit at the front moves them."""
+    if owner.type.name not in ("list", "forward_list", "deque", "queue"):
+        return
+    if name.endswith("_front") or name in ("pop", "erase", "insert", "reverse"):
+        for scope in body.variables:
+            for word, value in scope.items():
+                if value and value.container == owner.type and not value.type.is_object:
+                    reason = f"using the reference {word} after {name} is not supported"
+                    scope[word] = Value("", Type("moved", reason))
+    if not owner.type.name.endswith("list"):
         return
     variables = (value for scope in body.variables for value in scope.values() if value)
     held = sum(value.type == types.iterator(owner.type) for value in variables)

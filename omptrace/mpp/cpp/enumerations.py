@@ -115,7 +115,7 @@ def _lookup(body: Body, name: str, arguments: list[Value]) -> Value:
         raise RefusalError(f"Lookup_{name} needs a cumrate, and takes {1 + rank} arguments")
     wanted = [types.DOUBLE, *[INT] * (rank - drawn), *[types.pointer(INT)] * drawn]
     values = [convert(value, type_) for value, type_ in zip(arguments, wanted, strict=True)]
-    return Value(f"cumrates[{name!r}].draw({argument_list(values)})", BOOL, pure=False)
+    return Value(f"cumrate({name!r}).draw({argument_list(values)})", BOOL, pure=False)
 
 
 def _numbered(body: Body, prefix: str, levels: Enumeration, arguments: list[Value]) -> Value:

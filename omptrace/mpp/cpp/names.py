@@ -16,6 +16,7 @@ from omptrace.mpp.cpp.types import (
     MANIPULATOR,
     SIZE,
     STREAM,
+    STRING,
     Type,
 )
 from omptrace.mpp.cpp.values import Place, Value, constant
@@ -105,6 +106,8 @@ def member(body: Body, owner: Value, name: str) -> Value | None:
 
 def lookup(body: Body, name: str) -> Value | None:
     if value := body.local(name):
+        if value.type.kind == "moved":
+            raise RefusalError(value.type.name)
         return value
     if body.owner and (value := member(body, Value("self", body.owner), name)):
         return value
@@ -119,6 +122,11 @@ def lookup(body: Body, name: str) -> Value | None:
 
 
 def named(body: Body, name: str) -> Value:
+    if name == "__LINE__":
+        return constant(body.line, INT)
+    if name in ("__func__", "__FUNCTION__", "__FILE__"):
+        place = body.function.place.file if name == "__FILE__" else body.function.name
+        return constant(place, STRING)
     if value := lookup(body, name):
         return value
     if defined := body.program.find(body.program.functions, name, body.scope):

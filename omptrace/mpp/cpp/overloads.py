@@ -13,6 +13,7 @@ from omptrace.mpp.problems import RefusalError
 
 # Stands before the call of a function until it is known whether that one is a generator.
 MARK = "\0"
+MOST_INSTANCES = 100
 _EXACT, _PROMOTED, _CONVERTED, _CONSTRUCTED = range(4)
 
 
@@ -244,5 +245,7 @@ def _instance(function: Function, arguments: list[Value], explicit: tuple[Type, 
         else:
             found.setdefault(written.text, type_)
     deduced = {name: found[name] for name in function.template_names if name in found}
+    if len(function.instances) >= MOST_INSTANCES:
+        raise RefusalError(f"a template may have at most {MOST_INSTANCES} instances")
     fresh = replace(function, template_types=deduced, instances={}, lines=[], callees=set())
     return function.instances.setdefault(tuple(deduced.values()), fresh)

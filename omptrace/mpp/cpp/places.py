@@ -38,7 +38,8 @@ def dereference(body: Body, value: Value) -> Value:
     if type_.kind == "array":
         return item(value.code, "0", type_.item, pure=value.pure)
     if type_.kind == "iterator":
-        return pointed_at(body, f"valid({value.code})", type_.item.element, pure=value.pure)
+        held = pointed_at(body, f"valid({value.code})", type_.item.element, pure=value.pure)
+        return replace(held, container=type_.item)
     if type_.kind == "function":
         return value
     if type_.kind not in ("pointer", "link"):
@@ -104,7 +105,8 @@ def pinned(body: Body, value: Value) -> tuple[list[tuple[str, str]], Value]:
     if place is None or value.type.is_object:
         return steps, Value(pin(value.code), value.type, OBJECT)
     if place.kind == "item":
-        return steps, item(pin(place.owner), pin(place.key), value.type)
+        held = item(pin(place.owner), pin(place.key), value.type)
+        return steps, replace(held, container=value.container)
     if place.kind in ("member", "attribute"):
         place = place._replace(owner=pin(place.owner))
         return steps, Value(f"{place.owner}.{place.slot}", value.type, place)
@@ -179,4 +181,4 @@ def subscript(body: Body, container: Value, index: Value, name: str) -> Value:
     found = item(owner, key, type_.item, pure=pure)
     if container.place and container.place.kind == "read-only" and type_.item.is_own_pointer:
         return replace(found, place=container.place)
-    return found
+    return replace(found, container=type_)

@@ -15,6 +15,7 @@ from omptrace.mpp.cpp.syntax import Node
 from omptrace.mpp.problems import RefusalError
 
 Scope = tuple[str, ...]
+_LONGEST_NAME = 2000  # Pairs of pairs double in size at each level.
 CONTAINERS = ("sequence", "map", "set")
 _OBJECTS = frozenset(
     [*CONTAINERS, "entity", "struct", "array", "heap", "native", "multilink", "entity_set"]
@@ -155,6 +156,8 @@ def tuple_of(*parts: Type) -> Type:
 def _standard_struct(template: str, fields: list[Field]) -> Type:
     parts = tuple(each.type for each in fields)
     name = f"{template}<{', '.join(part.name for part in parts)}>"
+    if len(name) > _LONGEST_NAME:
+        raise RefusalError(f"this {template} is nested too deeply")
     return Type("struct", name, parts=parts, record=Record((name,), lambda: fields))
 
 

@@ -38,6 +38,7 @@ class Value:
     pure: bool = True
     statements: tuple[str, ...] = ()  # A faster form, for when the result is not used.
     items: tuple["Value", ...] = ()  # Of a braced list, or of std::tie.
+    container: Type | None = None  # The standard container that it is an item of.
     movable: bool = False  # std::move was applied to it.
     chain: str = ""  # The outermost operator, if more of the same need no brackets.
 

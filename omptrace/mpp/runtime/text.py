@@ -33,6 +33,8 @@ def formatted(pattern: str, *arguments: Any) -> str:
         value = take()
         if letter in "uxXo" and isinstance(value, int):
             value %= 2**64 if length in ("l", "ll", "z") else 2**32
+        if max(len(width), len(precision) - 1) > 4:
+            fail(f"The format {match[0]} asks for 10,000 characters or more.")
         try:
             return str(f"%{flags}{width}{precision}{letter}" % value)
         except (TypeError, ValueError, OverflowError):

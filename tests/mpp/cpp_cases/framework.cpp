@@ -87,3 +87,20 @@ show(yes ? moment : 0); show(yes ? moment : 0.0); show(yes ? (double) moment : 0
 Item *made = new Item; made->Start(1); Item_ptr none = nullptr, first = BySize->Item(0);
 show(!none); show(first.get() == made); show(first->size); made->Finish();
 //=> 1 1 1
+
+//// derived attributes keep to their C++ types
+entity Item { TIME when; llong wide; };
+entity Probe {
+    uint stock_level; float dose; llong huge;
+    double when_total = sum_over(items, when);
+    double wide_total = sum_over(items, wide);
+    double huge_total = value_at_changes(dose, huge);
+    double stock_moved = weighted_cumulation(stock_level, dose);
+    double dose_moved = weighted_cumulation(dose, stock_level);
+};
+// ----
+auto item = new Item; item->Start(1); item->owner = this; item->when = 1.75; item->when = 2.5; item->wide = 5000000000;
+show(when_total); show(wide_total); item->Finish();
+huge = 5000000000; stock_level = 3; dose = 0.1f; dose = 700.3f; stock_level = 1;
+show(huge_total); show(stock_moved); show(dose_moved);
+//=> 1 705032704 1410065408 3007765543559.3999 2100.9000366255641

@@ -33,11 +33,15 @@ def matching_change(program: Program, known: Field) -> str:
     return f"old == {states[0]}" if "exit" in function else "True"
 
 
+def _product(program: Program, known: Field, amount: str, weight: str) -> str:
+    return program.intermediate(known, f"{amount} * {program.intermediate(known, weight)}")
+
+
 def _grow_with_time(program: Program, known: Field) -> None:
     def lines() -> Lines:
         step = "delta"
         if known.noted:
-            step = program.intermediate(known, f"delta * self.{known.noted.slot}")
+            step = _product(program, known, "delta", f"self.{known.noted.slot}")
         growth = program.store(known, f"self.{known.slot} + {step}")
         return block(f"if self.{known.condition.slot}:", growth) if known.condition else growth
 
@@ -72,8 +76,9 @@ def _follow_changes(program: Program, known: Field, function: str) -> None:
             value = f"{program.value(known.derived.mapping)}[{observed}]"
         program.starts[known] = partial(program.store, known, value)
     elif function == "weighted_cumulation":
-        change = program.narrowed(known, "(new - old)")
-        value = f"{own} + {program.intermediate(known, f'{change} * {noted}')}"
+        narrow = known.derived.difference
+        change = program.narrowed(known, f"{program.value(narrow) if narrow else ''}(new - old)")
+        value = f"{own} + {_product(program, known, change, noted)}"
     else:
         program.resets[known] = partial(list, [f"{own} = {program.value(known.initial)}"])
         if function.startswith("undergone_"):

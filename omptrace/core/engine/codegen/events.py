@@ -56,7 +56,9 @@ def _grow(program: Program, kind: Kind) -> Lines:
     return [
         program.record(Op.AGE, kind, old="run.age_at(self, time)", new="time"),
         "count = len(rows)",
-        f"{program.name('set', clock)}(self, time, {LAST_ROW})",
+        f"before, run.cause = run.cause, {LAST_ROW}",  # For the entities that it reaches.
+        f"{program.name('set', clock)}(self, time, run.cause)",
+        "run.cause = before",
         "if len(rows) == count: rows.pop()",  # Ageing with no effect is derived, not stored.
     ]
 

@@ -36,10 +36,11 @@ def _by_name(kind: Kind) -> list[Field]:
 
 
 def _initial_values(program: Program, kind: Kind) -> Lines:
-    fields = (known for known in kind.fields.values() if not known.is_link)
+    """As in OpenM++, a link that was set earlier is forgotten at this end only."""
     lines = []
-    for known in fields:
-        lines.append(f"self.{known.slot} = {program.value(known.initial)}")
+    for known in (known for known in kind.fields.values() if not known.many):
+        initial = "None" if known.is_link else program.value(known.initial)
+        lines.append(f"self.{known.slot} = {initial}")
         if known.type is Time and known.initial:
             lines.append(program.rounding(f"self.{known.slot}"))
     return lines
@@ -49,9 +50,8 @@ def _allocate(program: Program, kind: Kind) -> Lines:
     lines = [f"self = new_object({program.name('Kind', kind)})"]
     lines += [f"self.{slot} = {first}" for slot, first in engine_slots(program, kind).items()]
     for known in kind.fields.values():
-        if known.is_link:
-            first = f"{program.name('Multilink', known)}(self)" if known.many else "None"
-            lines.append(f"self.{known.slot} = {first}")
+        if known.many:
+            lines.append(f"self.{known.slot} = {program.name('Multilink', known)}(self)")
     return [*lines, *_initial_values(program, kind), "return self"]
 
 
