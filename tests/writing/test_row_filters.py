@@ -22,6 +22,7 @@ from omptrace.core.replay.row_filter import RowFilter, RowSearch, parse_entities
 from omptrace.core.replay.row_table import as_text_cell, cells, export_rows
 from omptrace.core.replay.statistics import Statistics
 from omptrace.core.replay.tiebreak import explain_step
+from omptrace.core.replay.ties import tied_rows
 from omptrace.debugger.loading import open_journal
 
 
@@ -152,13 +153,15 @@ def assert_ties_are_those_explained(journal):
         for explanation in (explain_step(journal, step + 1) for step in range(journal.steps))
         if explanation.tied
     )
-    counts = Statistics(journal)
-    events = counts.finish()
-    for rule, parts in counts.tie_rows.items():
-        steps = [journal.step_of(row) for row in np.concatenate(parts)]
-        assert steps == sorted(steps)
-        assert len(steps) == sum(event.ties[rule] for event in events.values())
-        assert explain_step(journal, steps[-1]).rule == rule
+    events = Statistics(journal).finish()
+    told = [explain_step(journal, step + 1) for step in range(journal.steps)]
+    for rule in {"", *(rule for _, rule in explained)}:
+        for size in (len(journal), 23):
+            starts = range(0, len(journal), size)
+            parts = [tied_rows(journal, n, min(n + size, len(journal)), rule) for n in starts]
+            assert [journal.step_of(row) for row in np.concatenate(parts)] == [
+                step for step, each in enumerate(told, 1) if each.tied and rule in ("", each.rule)
+            ]
     assert explained == {(m, rule): n for m in events for rule, n in events[m].ties.items()}
 
 

@@ -1,19 +1,16 @@
 """For each event: how often it occurred, was calculated and was tied, and what broke the ties."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
-from heapq import heappop, heappush
 
 import numpy as np
 
 from omptrace.core.journal import NO_ROW, Flag, Journal, Member, Op
 from omptrace.core.journal.schema import Column
-from omptrace.core.ordering import ORDERINGS
-from omptrace.core.replay.calendar import is_queued, pending_facts
-from omptrace.core.replay.tiebreak import UNKNOWN, compare
+from omptrace.core.replay.calendar import is_queued
+from omptrace.core.replay.ties import ties_by_rule
 
 SEGMENT = 1 << 15
-WHAT_IF = "what-if"
 
 
 @dataclass
@@ -35,10 +32,8 @@ class Statistics:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.events: dict[int, EventStatistics] = {}  # By member.
-        self.tie_rows: dict[str, list[Column]] = {}  # By rule: rising FIRE rows, per segment.
         self.scanned = 0
         self._pending: Column = np.empty(0, "i8")
-        self._rules: dict[tuple[int, ...], str] = {}
 
     @property
     def done(self) -> bool:
@@ -87,60 +82,9 @@ class Statistics:
             setattr(event, name, getattr(event, name) + int(counts[member]))
 
     def _count_ties(self, fired: Column, pending: Column) -> None:
-        journal = self.journal
-        fired, rivals = _runners_up(journal, fired, pending)
-        winners = journal["ref"][fired]
-        ours, theirs = (pending_facts(journal, rows) for rows in (winners, rivals))
-        # Pairs that agree in all this are decided alike, so one of each is explained.
-        traits = [journal["member"][fired], journal["member"][rivals], winners == NO_ROW]
-        traits.append(journal["flags"][fired] & Flag.FORCED.value)
-        traits += [np.sign(a - b) for a, b in zip(ours[-3:], theirs[-3:], strict=True)]
-        kinds = list(zip(*(trait.tolist() for trait in traits), strict=True))
-        rows_by_kind: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        for kind, row in zip(kinds, fired.tolist(), strict=True):
-            rows_by_kind[kind].append(row)
-        rows_by_rule: dict[str, list[int]] = defaultdict(list)
-        for kind, rows in rows_by_kind.items():
-            event = self._of(kind[0])
-            if kind not in self._rules:
-                self._rules[kind] = self._rule(rows[0], int(rivals[fired.searchsorted(rows[0])]))
-                event.first_tie = event.first_tie or journal.step_of(rows[0])
-            event.ties[self._rules[kind]] += len(rows)
-            rows_by_rule[self._rules[kind]] += rows
-        for rule, rows in rows_by_rule.items():
-            self.tie_rows.setdefault(rule, []).append(np.sort(np.array(rows, "i4")))
-
-    def _rule(self, fired: int, rival: int) -> str:
-        journal, row = self.journal, self.journal.row(fired)
-        if row.flags & Flag.FORCED:
-            return WHAT_IF
-        if row.ref == NO_ROW:
-            return UNKNOWN
-        rule = compare(journal, journal.row(row.ref), journal.row(rival), as_printed=True).rule
-        return rule.name if rule else UNKNOWN
-
-
-def _runners_up(journal: Journal, fired: Column, pending: Column) -> tuple[Column, Column]:
-    """The FIRE rows at which another event was due at that time, and the first such event."""
-    times, until = journal["new"], journal.until
-    # Only an entry that waits while another event fires, and at one of their times, can tie.
-    waits = fired.searchsorted(pending) < fired.searchsorted(until[pending])
-    pending = pending[waits & np.isin(times[pending], times[fired])]
-    fired = fired[np.isin(times[fired], times[pending])]
-    keys = ORDERINGS[journal.info.ordering].key_function()(pending_facts(journal, pending))
-    ranks = np.lexsort(keys[::-1]).argsort()
-    entries = [ranks, pending, until[pending], times[pending]]
-    arriving = list(zip(*(column.tolist() for column in entries), strict=True))[::-1]
-    heaps: dict[float, list[tuple[int, int, int, float]]] = defaultdict(list)
-    ties = []
-    for row, time in zip(fired.tolist(), times[fired].tolist(), strict=True):
-        while arriving and arriving[-1][1] < row:
-            entry = arriving.pop()
-            heappush(heaps[entry[3]], entry)
-        heap = heaps[time]
-        while heap and heap[0][2] <= row:
-            heappop(heap)
-        if heap:
-            ties.append((row, heap[0][1]))
-    tied, rivals = np.array(ties, "i8").reshape(-1, 2).T
-    return tied, rivals
+        for rule, rows in ties_by_rule(self.journal, fired, pending).items():
+            found = np.unique(self.journal["member"][rows], return_index=True, return_counts=True)
+            for member, first, count in zip(*(each.tolist() for each in found), strict=True):
+                event, step = self._of(member), self.journal.step_of(int(rows[first]))
+                event.ties[rule] += count
+                event.first_tie = min(event.first_tie or step, step)

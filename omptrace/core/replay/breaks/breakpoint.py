@@ -14,7 +14,7 @@ from omptrace.core.replay import cursor
 from omptrace.core.replay.breaks import expression
 from omptrace.core.replay.breaks.condition import becomes_true, rows_of_members, with_op
 from omptrace.core.replay.breaks.expression import UnknownName, pointing, suggestion
-from omptrace.core.replay.statistics import Statistics
+from omptrace.core.replay.ties import tied_rows
 
 FORMS = {
     "time": "time T: before the first event at or after T, in each case",
@@ -53,7 +53,6 @@ class Hits:
         self.rows: Column = np.empty(0, "i8")
         self.positions: Column = np.empty(0, "i8")
         self.scanned = 0
-        self._ties = Statistics(journal)
 
     @property
     def done(self) -> bool:
@@ -72,13 +71,9 @@ class Hits:
     def advance(self, size: int = SEGMENT) -> None:
         """Search a little further. A name that the journal lacks has no hits yet."""
         journal, start = self.journal, self.scanned
-        if self.form == "tie":
-            self._ties.advance()
-            stop = self._ties.scanned
-        else:
-            # A condition looks back to the start of the case, so a long case goes in long strides.
-            behind = start - journal.case_start(start) if self.form == "if" else 0
-            stop = cursor.stop_at_or_after(journal, min(start + max(size, behind), len(journal)))
+        # A condition looks back to the start of the case, so a long case goes in long strides.
+        behind = start - journal.case_start(start) if self.form == "if" else 0
+        stop = cursor.stop_at_or_after(journal, min(start + max(size, behind), len(journal)))
         start = min(start, cursor.previous_stop(journal, start + 1))  # A file can pause mid-step.
         try:
             rows, positions = self._locate(start, stop)
@@ -144,7 +139,7 @@ class Hits:
             case "time":
                 rows = self._reaching(self._number(float), start, stop)
             case _:
-                rows = self._tied()
+                rows = self._tied(start, stop)
         return rows[(rows >= start) & (rows < stop)]
 
     def _reaching(self, time: float, start: int, stop: int) -> Column:
@@ -155,14 +150,12 @@ class Hits:
         firsts = np.unique(np.append(0, late.searchsorted(cases)))
         return late[firsts[firsts < len(late)]]
 
-    def _tied(self) -> Column:
+    def _tied(self, start: int, stop: int) -> Column:
         rules = [rule.name for rule in ORDERINGS[self.journal.info.ordering].tie_rules]
         rules = list(dict.fromkeys([*rules, "scheduling order", "unknown"]))
         if self.argument and self.argument not in rules:
             raise self._fail(f"The rules are: {', '.join(rules)}.", self.argument)
-        found = self._ties.tie_rows
-        parts = [part for rule in found if self.argument in ("", rule) for part in found[rule]]
-        return np.sort(np.concatenate([self.rows[:0], *parts]))
+        return tied_rows(self.journal, start, stop, self.argument)
 
     def _entity(self, text: str) -> int:
         """An entity by its id, as in `3` or `Top 3`, or by the name that the model gave it."""
