@@ -282,3 +282,24 @@ def test_blocks_keep_readable_lanes_among_many_entities(plot_of):
     plot = plot_of(run("mmc-queue", None, 400))
     assert plot.lane_span < plot.content.track.lane_count
     assert plot.frame().lane_height >= plot.frame().line
+
+
+def test_the_calendars_size_is_given_only_where_it_is_known(panel, window, load, cli, tmp_path):
+    controller = panel.controller
+    controller.go_to_step(1)
+    (sizes,) = panel.plot.content.series
+    assert sizes.value_at(controller.position) == len(controller.calendar) == 6
+    controller.operation_forward()
+    assert len(controller.calendar) == 5
+    assert sizes.value_at(controller.position) is None
+    assert cli("run", "twirl", "-o", tmp_path / "t.txt", "--style", "modgen").status == 0
+    load(window, tmp_path / "t.txt", step=1000)
+    assert [series.title for series in panel.plot.content.series] == ["Seen on calendar"]
+
+
+def test_tab_goes_through_the_legend_in_order(panel, qtbot):
+    qtbot.waitUntil(panel.isActiveWindow)
+    panel.buttons["Plot"].setFocus()
+    for button in panel.legend.buttons:
+        qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+        assert button.hasFocus()

@@ -1,5 +1,6 @@
 """Where panels go: the default arrangement, and how docks look as tabs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -7,7 +8,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import QByteArray, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabBar, QTabWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabBar, QTabWidget, QWidget
 
 from omptrace.ui.dock_title import DockTitle, tab_style
 from omptrace.ui.theme import theme
@@ -220,6 +221,22 @@ class Docking(QObject):
                 bar.setExpanding(False)
                 bar.setDrawBase(False)
                 bar.setAccessibleName("Panels")
+
+    def tab_to_visible(self, move_focus: Callable[[], bool]) -> bool:
+        """Pass over the panels behind other tabs, which Qt only parks off screen."""
+        window = self._window
+        parts = window.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        parked = [
+            part
+            for part in parts
+            if not (part.isWindow() or window.rect().intersects(part.geometry()))
+        ]
+        tried = set()
+        while move_focus() and (focus := window.focusWidget()) and focus not in tried:
+            if not any(part.isAncestorOf(focus) for part in parked):
+                return True
+            tried.add(focus)
+        return False
 
     def _show_tab_menu(self, where: QPoint) -> None:
         bar = self.sender()

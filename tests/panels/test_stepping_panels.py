@@ -361,6 +361,7 @@ def test_a_trace_file_says_what_it_lacks(show, cli, tmp_path, calendar, happened
     assert "Attributes not in this trace" in inspector.texts
     assert "≟ equal as printed" in calendar.panel.legend.line.text
     assert not any(text.startswith("=") for text in calendar.texts)
+    assert "the trace omits self-scheduling" in calendar.panel.legend.line.text
 
 
 def test_no_width_cuts_a_number_short(window, show):

@@ -10,7 +10,9 @@ from omptrace.core.journal.schema import Column
 from omptrace.core.journal.store import Growing
 from omptrace.core.journal.values import format_value
 from omptrace.core.replay.calendar import is_queued
+from omptrace.core.replay.cursor import is_stop
 from omptrace.core.replay.entities import entity_name, entry_row, present
+from omptrace.core.replay.evidence import hides
 from omptrace.core.replay.track import NO_LANE, Track
 
 
@@ -53,14 +55,14 @@ class Series(ABC):
     def __init__(self, track: Track) -> None:
         self.track, self.journal = track, track.journal
         self.rows, self.x, self.values = Growing("i4"), Growing("f8"), Growing("f8")
-        self.scanned = track.start
+        self._scanned = track.start
 
     def catch_up(self, most: float = np.inf) -> bool:
         """Take in up to `most` of the track's new rows, and say whether that was all of them."""
-        stop = int(min(self.track.stop, self.scanned + most))
-        if self.scanned < stop:
-            self._scan(self.scanned, stop)
-            self.scanned = stop
+        stop = int(min(self.track.stop, self._scanned + most))
+        if self._scanned < stop:
+            self._scan(self._scanned, stop)
+            self._scanned = stop
         return stop == self.track.stop
 
     @property
@@ -70,6 +72,10 @@ class Series(ABC):
 
     def points_before(self, position: int) -> int:
         return int(self.rows.values.searchsorted(np.int32(position)))
+
+    def value_at(self, position: int) -> float | None:
+        count = self.points_before(position)
+        return float(self.values.values[count - 1]) if count and position <= self._scanned else None
 
     def text(self, value: float) -> str:
         return f"{value:,.0f}"
@@ -107,7 +113,7 @@ class AttributeSeries(Series):
         super().__init__(track)
         self.plotted, self._case = plotted, track.journal.case_of(row)
         self.title = f"{plotted.name} · {plotted.kind} (absent)"
-        self.scanned = track.journal.case_start(row)
+        self._scanned = track.journal.case_start(row)
 
     @property
     def end(self) -> float:
@@ -156,12 +162,16 @@ class AttributeSeries(Series):
 class CalendarSeries(Series):
     """How many events are on the calendar after each step."""
 
-    title = "Calendar size"
-
     def __init__(self, track: Track) -> None:
         super().__init__(track)
+        partial = hides(self.journal, "events") or hides(self.journal, "timers")
+        self.title = "Seen on calendar" if partial else "Calendar size"
         self._size = 0
         self._settled = 0  # Points that are final; one more may stand for a step that goes on.
+
+    def value_at(self, position: int) -> float | None:
+        """Inside a step, the latest point is out of date."""
+        return super().value_at(position) if is_stop(self.journal, position) else None
 
     def _scan(self, start: int, stop: int) -> None:
         for column in (self.rows, self.x, self.values):

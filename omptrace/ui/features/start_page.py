@@ -14,7 +14,7 @@ from omptrace.ui.window import MainWindow, Place
 
 ORDER = 30
 START, TOPIC, WELCOMED = "Start", "welcome", "start/welcomed"
-WELCOME = "Welcome to omptrace. This is a small example, ready to step through."
+WELCOME = "Welcome to omptrace. This is a small example: press Event to step through it."
 
 
 def install(window: MainWindow) -> None:

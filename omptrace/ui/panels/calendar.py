@@ -13,6 +13,7 @@ from omptrace.core.replay.calendar import Calendar, is_queued, neutral_key, was_
 from omptrace.core.replay.cursor import is_stop, running_step_row
 from omptrace.core.replay.describe import event_in_entity, event_name
 from omptrace.core.replay.entities import entity_name
+from omptrace.core.replay.evidence import hides
 from omptrace.core.replay.roster import Filter
 from omptrace.core.replay.tiebreak import UNKNOWN, Closeness, is_near, requested_time
 from omptrace.ui.controller import Controller
@@ -123,9 +124,9 @@ class CalendarPanel(LinePanel):
                 "This trace does not show when events were scheduled. "
                 "OpenM++ writes that with ShowQueuedEvents = yes."
             )
-        return "No event is due." + (
-            "" if self._idle is not None else " “Not due” shows any others."
-        )
+        if hides(journal, "events") or hides(journal, "timers"):
+            return "The trace shows no event as due, but it leaves some out."
+        return "No event is due." + " “Not due” shows any others." * (self._idle is None)
 
     def _line_of(self, row: int) -> int | None:
         rank = self._due.rank_of(row)
@@ -275,6 +276,8 @@ class CalendarPanel(LinePanel):
             spans += [aside(f"· {sign} {mark}") for mark, sign in _MARKS.items() if sign in notes]
         if self._past_end:
             spans.append(aside(f"· {self._past_end:,} past the end"))
-        if self.view.lines.count and Fact.CALENDAR not in controller.journal.info.knows:
-            spans.insert(1, aside("· the trace may omit some", "warning"))
+        if self.view.lines.count and hides(controller.journal, "events"):
+            spans.insert(1, Span("· the trace may omit some", "warning"))
+        elif self.view.lines.count and hides(controller.journal, "timers"):
+            spans.insert(1, Span("· the trace omits self-scheduling", "warning"))
         self.legend.show_line(Line([spans]))

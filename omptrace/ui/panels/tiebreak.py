@@ -195,6 +195,7 @@ class TieBreakPanel(LinePanel):
         spans.append(
             aside(f"· {basis}") if basis is Basis.RECORDED else whole(f"· {basis}", "warning")
         )
+        spans += [aside("· as it stood then")] * (not is_next)
         self.caption.show_line(Line([spans], explain=lambda: f"{basis.title()}: {_BASES[basis]}"))
 
     def _contender(self, row: Row, against: Comparison | None, deciding: Rule | None) -> list[Line]:

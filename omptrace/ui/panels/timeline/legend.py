@@ -129,5 +129,6 @@ class Legend(QWidget):
             lambda: plot.set_hidden_events(plot.hidden_events ^ {action.data()})
         )
         button.setDefaultAction(action)
-        QWidget.setTabOrder(self.more.previousInFocusChain() or self, button)
+        QWidget.setTabOrder(self.more, button)  # Next to it, and then just before it.
+        QWidget.setTabOrder(button, self.more)
         self.buttons.append(button)

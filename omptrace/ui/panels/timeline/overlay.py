@@ -103,9 +103,8 @@ class Overlay:
                 write(self.painter, frame.close_box(strip), " ×", colours.muted)
             if strip.height() >= 2 * frame.line - 2:
                 box = frame.gutter(strip.top() + frame.line, frame.line)
-                count = series.points_before(self.scene.position)
-                count *= self.scene.position <= series.scanned  # Or the value would be an old one.
-                now = f"= {series.text(series.values.values[count - 1])}" if count else ""
+                value = series.value_at(self.scene.position)
+                now = "" if value is None else f"= {series.text(value)}"
                 write(self.painter, box, now, colours.accent)
                 box.setLeft(box.left() + frame.metrics.horizontalAdvance(now) + 8)
                 self.picture.draw_range(self.painter, series, box)
