@@ -4,6 +4,7 @@ python benchmarks/open_trace.py [--csv F --readable F --modgen F] [--step N] [--
 
 Without files, a run of the hazards example is recorded in each style. Every figure is the best of
 the repeats, for a whole fresh process unless it says otherwise. Peak memory needs Linux or macOS.
+Recent pandas reads on several threads, as omptrace does, so the ratios need an idle machine.
 """
 
 import argparse
@@ -29,6 +30,9 @@ began = time.perf_counter()
 assert run_command(["explain", path, "--step", sys.argv[2], "--json"]) == 0
 """
 OPEN = """
+import importlib
+reader = "native" if path.endswith(".parquet") else "text.reader"
+importlib.import_module(f"omptrace.core.formats.{reader}")  # Start-up, as importing pandas is.
 from omptrace.debugger.loading import open_journal
 began = time.perf_counter()
 journal = open_journal(path)
