@@ -73,8 +73,8 @@ def install_project(extras: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an older Python runs
-        sys.exit("omptrace needs Python 3.11 or later.")
+    if not (3, 11) <= sys.version_info[:2] <= (3, 15):
+        sys.exit("omptrace needs Python 3.11 to 3.15.")
     testing = arguments[:1] == ["test"]
     try:
         if sys.platform == "linux" and shutil.which("apt-get"):

@@ -38,7 +38,7 @@ def locate(target: str | Path) -> Path:
         folder = path.resolve().parent
         return folder.parent if folder.name == "code" else folder
     if str(target) and path.exists():
-        return path.resolve()
+        return path if path.is_fifo() else path.resolve()  # A pipe resolves to no name.
     if str(target) in examples():
         return examples()[str(target)]
     close = get_close_matches(str(target), examples(), n=1)

@@ -97,6 +97,8 @@ def save_screenshot(
             for _ in range(100):  # Briefly, for the rows that lie ahead on the timeline.
                 if controller.intake.working:
                     _spin(10)
+            if controller.problem and not controller.is_model:  # The file is damaged further on.
+                raise InputError(controller.problem)
             _spin(100)
             with atomic_path(path) as temporary:
                 if not window.grab().save(str(temporary), "PNG"):

@@ -88,3 +88,13 @@ def test_missing_system_libraries_are_explained(tmp_path):
     assert "libEGL.so.1" in done.stderr
     assert "apt-get install" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_screenshot_of_a_damaged_trace_is_refused(cli, qapp, tmp_path):
+    trace = tmp_path / "run.csv"
+    assert cli("run", "hazards", "--set", "SimulationCases=40", "-o", trace).status == 0
+    with trace.open("a") as file:
+        file.write('99998,x1,"Patient",0,1,"EVENT",,"Die",\n99999,1,"Patient",0,1,"EXIT",,,\n')
+    refusal = cli("info", trace)
+    assert refusal.status == 2
+    assert cli(trace, "--screenshot", tmp_path / "a.png")[::2] == (2, refusal.err)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from omptrace.core.errors import InputError
-from omptrace.core.files import atomic_path
+from omptrace.core.files import atomic_path, refuse_unless_file
 from omptrace.core.formats.printing.options import Style, TraceOptions
 from omptrace.core.formats.spool import TextSpool
 from omptrace.core.journal import Chunk, Member, RunInfo, ValueType
@@ -63,9 +63,7 @@ def style_for(
     path: Path, style: Style | str | None = None, options: TraceOptions | None = None
 ) -> Style | None:
     """The text style in which to write a file, or None for the native format."""
-    if path.exists() and not path.is_file():  # Saving would put a file in its place.
-        what = "a folder" if path.is_dir() else "a device or a pipe"
-        raise InputError(f"Cannot save {path}: it is {what}. Give a file name.")
+    refuse_unless_file(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == NATIVE_SUFFIX:
         if style or options or path.suffix.lower() != suffix:
