@@ -18,6 +18,7 @@ from omptrace.core.replay.series import Plotted
 from omptrace.core.replay.track import Axis
 from omptrace.ui.controller import Selection
 from omptrace.ui.panels.timeline.axis import ticks
+from omptrace.ui.panels.timeline.export import export_view
 from omptrace.ui.panels.timeline.plot import TimelinePlot
 from omptrace.ui.theme import DARK, theme
 
@@ -187,11 +188,11 @@ def test_export_saves_svg_and_png(window, panel, tmp_path):
     dialog.accept()
     words = {text.strip() for text in ElementTree.parse(tmp_path / "é t.svg").getroot().itertext()}
     assert {"Diary 5", "Twirl", "2.5"} <= words
-    panel.plot.export(tmp_path / "t.png")
+    export_view(panel.plot, tmp_path / "t.png")
     assert QImage(str(tmp_path / "t.png")).width() == 2 * panel.plot.width()
     for name, cause in (("t.gif", "must end in"), ("no/t.png", "Cannot save")):
         with pytest.raises(InputError, match=cause):
-            panel.plot.export(tmp_path / name)
+            export_view(panel.plot, tmp_path / name)
 
 
 def test_later_events_are_faded_even_at_the_time_of_the_cursor(plot_of):

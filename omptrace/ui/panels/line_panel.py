@@ -16,8 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from omptrace.ui.controller import Controller, Selection
+from omptrace.ui.panels.line_model import BLANK, plain_tip
 from omptrace.ui.panels.line_painter import Layout, LinePainter
-from omptrace.ui.panels.line_view import BLANK, LineView, plain_tip
+from omptrace.ui.panels.line_view import LineView
 from omptrace.ui.panels.lines import Line
 from omptrace.ui.panels.panel import Panel
 

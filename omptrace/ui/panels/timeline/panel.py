@@ -22,6 +22,7 @@ from omptrace.core.replay.series import Plotted, can_plot, of_kind
 from omptrace.core.replay.track import Axis
 from omptrace.ui.controller import Controller, Selection
 from omptrace.ui.panels.panel import Panel
+from omptrace.ui.panels.timeline.export import export_view
 from omptrace.ui.panels.timeline.legend import Legend
 from omptrace.ui.panels.timeline.plot import HELP, ZOOM_STEP, TimelinePlot
 
@@ -146,7 +147,7 @@ class TimelinePanel(Panel):
     def _save(self, name: str) -> None:
         self.catch_up()
         try:
-            self.plot.export(Path(name))
+            export_view(self.plot, Path(name))
         except InputError as error:
             self.controller.report(str(error))
 

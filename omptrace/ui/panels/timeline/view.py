@@ -1,18 +1,14 @@
-"""The drawing surface of a timeline: its ranges, its cached picture, and export."""
+"""The drawing surface of a timeline: its ranges and its cached picture."""
 
 from math import ulp
-from pathlib import Path
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPaintEvent, QPixmap
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPixmap
 
-from omptrace.core.errors import InputError
-from omptrace.core.files import atomic_path
 from omptrace.core.replay import cursor
 from omptrace.core.replay.track import Axis
 from omptrace.ui.panels.timeline.axis import ExactAxis
-from omptrace.ui.panels.timeline.legend import draw_key
 from omptrace.ui.panels.timeline.overlay import Overlay
 from omptrace.ui.panels.timeline.picture import Picture
 from omptrace.ui.panels.timeline.scene import TALLEST_LANE, Frame, Scene
@@ -176,7 +172,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
             self._pixmap = QPixmap(self.size() * ratio)
             self._pixmap.setDevicePixelRatio(ratio)
             with QPainter(self._pixmap) as painter:
-                self._draw_picture(picture, painter, scalable=False)
+                self.draw_picture(picture, painter, scalable=False)
         with QPainter(self.viewport()) as painter:
             if picture and self._pixmap:
                 painter.drawPixmap(0, 0, self._pixmap)
@@ -193,45 +189,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
                 painter.setPen(QColor(theme.colours.accent))
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
-    def _draw_picture(self, picture: Picture, painter: QPainter, scalable: bool) -> None:
+    def draw_picture(self, picture: Picture, painter: QPainter, scalable: bool) -> None:
         picture.draw(painter, scalable)
         box = QRectF(self.rect())
         self.scene().render(painter, box, box)
-
-    def export(self, path: Path) -> None:
-        """Save what is in view, with its legend, as SVG or PNG according to the suffix."""
-        picture, suffix = self.picture(), path.suffix.lower()
-        if self.indexing:
-            raise InputError("The timeline is still being laid out. Export it once it appears.")
-        if picture is None:
-            raise InputError("There is no timeline to export yet. Open a model or a trace first.")
-        if suffix not in (".svg", ".png"):
-            raise InputError(f"Cannot save {path}: the name must end in .svg or .png.")
-        whole = QRect(0, 0, self.width(), self.height() + draw_key(None, picture))
-        buffer = QBuffer()  # Qt's writers do not all report a full disk.
-        if suffix == ".svg":
-            from PySide6.QtSvg import QSvgGenerator
-
-            drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # The default cannot clip.
-            drawing.setOutputDevice(buffer)
-            drawing.setSize(whole.size())
-            drawing.setViewBox(whole)
-            drawing.setResolution(self.logicalDpiY())
-            drawing.setTitle("Timeline")
-            drawing.setDescription("Exported by omptrace")
-            with QPainter(drawing) as painter:
-                self._draw_all(picture, painter, whole)
-        else:
-            image = QImage(whole.size() * 2, QImage.Format.Format_RGB32)
-            image.setDevicePixelRatio(2)
-            with QPainter(image) as painter:
-                self._draw_all(picture, painter, whole)
-            image.save(buffer, "PNG")  # type: ignore[call-overload]
-        with atomic_path(path) as temporary:
-            temporary.write_bytes(buffer.data().data())
-
-    def _draw_all(self, picture: Picture, painter: QPainter, whole: QRect) -> None:
-        painter.fillRect(whole, QColor(theme.colours.base))
-        self._draw_picture(picture, painter, scalable=True)
-        Overlay(picture, painter, scalable=True).draw()
-        draw_key(painter, picture)
