@@ -150,6 +150,12 @@ def test_ageing_is_the_cause_of_the_ageing_that_it_passes_on(tmp_path):
     assert journal.row(second).cause == first
 
 
+def test_a_float_time_is_promoted_and_its_partner_is_rounded(tmp_path):
+    declared = "time_type float; int F(int) { return 1; } int F(double) { return 2; }"
+    code = "moment = 2; show(F(moment)); show(std::fmod(16777217, moment));"
+    assert logged(hosted(tmp_path, code, declared)) == "2 0"
+
+
 def test_code_can_name_its_own_place(tmp_path):
     assert logged(hosted(tmp_path, "\nshow(__LINE__); say(__func__);")) == "2 Run"
 

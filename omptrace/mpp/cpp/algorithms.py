@@ -1,8 +1,8 @@
 """<algorithm> and <numeric>, and memset and memcpy on whole arrays."""
 
 from omptrace.mpp.cpp import arithmetic, containers, orders, overloads, places, types
+from omptrace.mpp.cpp.assignments import update
 from omptrace.mpp.cpp.body import Body
-from omptrace.mpp.cpp.expressions import update
 from omptrace.mpp.cpp.initialization import default, initialize
 from omptrace.mpp.cpp.natives import call_native, natives
 from omptrace.mpp.cpp.syntax import Node

@@ -1,4 +1,4 @@
-"""Expressions, other than calls and lambdas."""
+"""Expressions, other than assignments, calls and lambdas."""
 
 from dataclasses import replace
 
@@ -12,7 +12,6 @@ from omptrace.mpp.cpp import (
     streams,
     typenames,
     types,
-    utilities,
 )
 from omptrace.mpp.cpp.body import Body, translates
 from omptrace.mpp.cpp.initialization import construct, initialize, repeated
@@ -218,65 +217,6 @@ def _field(body: Body, node: Node) -> Value:
     if value := names.member(body, owner, name):
         return value
     raise RefusalError(f"{owner.type.name} has no member {name}")
-
-
-@translates("assignment_expression")
-def _assignment(body: Body, node: Node) -> Value:
-    operator = node["operator"].token.text
-    target, value = body.evaluate_all([node["left"], node["right"]])
-    if operator == "=" and target.items:
-        return utilities.untie(body, target, value)
-    if operator == "=":
-        is_twin = target.type.is_object and value.type == target.type and not value.movable
-        fitted = value if is_twin else None
-        stored = places.store(body, target, fitted or initialize(body, target.type, value))
-        if target.type.kind == "time" and target.is_attribute:
-            unrounded = initialize(body, types.DOUBLE, value)  # The engine rounds it.
-            return replace(stored, statements=places.store(body, target, unrounded).statements)
-        return stored
-    if target.type.kind == "struct":
-        return overloads.call_operator(body, operator, target, value)
-    # An attribute and an enumeration convert the operand first: for an int, `*= 0.5` gives 0.
-    if target.is_attribute:
-        value = convert(value, target.type)
-    elif target.type.kind == "level":
-        value = convert(value, INT)
-    return update(body, target, operator[:-1], value)
-
-
-def update(body: Body, target: Value, operator: str, value: Value) -> Value:
-    steps = []
-    if not value.pure:
-        steps.append((body.temporary(), value.code))
-        value = Value(steps[0][0], value.type, bounds=value.bounds)
-    pins, target = places.pinned(body, target)
-    result = convert(arithmetic.binary(operator, target, value), target.type)
-    return places.after(steps + pins, places.store(body, target, result))
-
-
-@translates("update_expression")
-def _increment(body: Body, node: Node) -> Value:
-    target, operator = body.evaluate(node["argument"]), node["operator"]
-    if target.type.kind == "struct":
-        postfix = [constant(0, INT)] * (operator.position != node.position)
-        return overloads.call_operator(body, operator.token.text, target, *postfix)
-    sign, one = operator.token.text[0], constant(1, INT)
-    updated = update(body, target, sign, one)
-    # OpenM++'s attributes, enumerations and Time give the new value even for x++.
-    wrapper = target.type.kind in ("level", "time") or target.is_attribute
-    if operator.position == node.position or wrapper:
-        return updated
-    earlier = convert(arithmetic.binary("-" if sign == "+" else "+", updated, one), target.type)
-    if not target.type.is_integer:
-        pins, pinned = places.pinned(body, target)
-        old = body.temporary()
-        steps = [
-            *pins,
-            (old, pinned.code),
-            (body.temporary(), update(body, pinned, sign, one).code),
-        ]
-        earlier = places.after(steps, Value(old, target.type))
-    return replace(earlier, statements=updated.statements)
 
 
 @translates("new_expression")

@@ -60,10 +60,10 @@ def call(
         return call(body, "std::abs", [convert(value, types.LONG) for value in arguments], ())
     name = "fabs" if name == "abs" else name
     if name in MATH:
-        in_single = all(v.type.is_number and types.promoted(v.type) == FLOAT for v in arguments)
-        return _mathematical(name, arguments, FLOAT if in_single and overloaded else DOUBLE)
+        in_single = overloaded and _takes_floats(arguments)
+        return _mathematical(name, arguments, FLOAT if in_single else DOUBLE)
     if name.removesuffix("f") in MATH:
-        return _mathematical(name[:-1], [convert(value, FLOAT) for value in arguments], FLOAT)
+        return _mathematical(name[:-1], arguments, FLOAT)
     if name in ("min", "max", "clamp"):
         steps, arguments = places.forwarded(body, arguments)
         return places.after(steps, _extreme(name, arguments, explicit[0] if explicit else None))
@@ -92,11 +92,19 @@ def _sees_overloads(body: Body, name: str) -> bool:
     )
 
 
+def _takes_floats(arguments: list[Value]) -> bool:
+    """std::pow(x, 2) of a float is a double, unless an argument is one of OpenM++'s classes."""
+    kinds = [types.promoted(value.type) for value in arguments]
+    if any(value.is_attribute or value.type.kind in ("time", "level") for value in arguments):
+        return FLOAT in kinds and DOUBLE not in kinds
+    return all(kind == FLOAT for kind in kinds)
+
+
 def _mathematical(name: str, arguments: list[Value], type_: Type) -> Value:
     count = MATH[name][1]
     if len(arguments) != count:
         raise RefusalError(f"{name} takes {count} arguments")
-    values = [convert(value, DOUBLE) for value in arguments]
+    values = [convert(convert(value, type_), DOUBLE) for value in arguments]
     code = f"c_{name}({argument_list(values)})"
     # The commonest two skip the wrapper that turns Python's exceptions into inf and NaN.
     first, again = values[0].named()

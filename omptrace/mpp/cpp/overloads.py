@@ -7,7 +7,7 @@ from omptrace.mpp.cpp.body import Body
 from omptrace.mpp.cpp.initialization import initialize, refers_to
 from omptrace.mpp.cpp.program import Argument, Function, Program
 from omptrace.mpp.cpp.syntax import Node
-from omptrace.mpp.cpp.types import AUTO, BOOL, BRACES, DOUBLE, FLOAT, INT, VOID, Type, promoted
+from omptrace.mpp.cpp.types import AUTO, BOOL, BRACES, DOUBLE, INT, VOID, Type, promoted
 from omptrace.mpp.cpp.values import Value, computed, is_convertible, truth
 from omptrace.mpp.problems import RefusalError
 
@@ -212,9 +212,9 @@ def _rank(target: Type, value: Value) -> int | None:
         source.is_number and source.kind in ("level", "time") and promoted(source) == target
     ):
         return _EXACT
-    if (source.is_integer and source.bits < 32 and target == INT) or (source, target) == (
-        FLOAT,
-        DOUBLE,
+    is_float = source.kind in ("real", "time") and source.bits == 32
+    if (source.is_integer and source.bits < 32 and target == INT) or (
+        is_float and target == DOUBLE
     ):
         return _PROMOTED
     if is_convertible(source, target):

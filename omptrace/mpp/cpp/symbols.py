@@ -115,7 +115,7 @@ def _collect_function(
         raise RefusalError("the specialization of a template is not supported", written.token)
     static = "static" in node.words or key in program.static_members
     overloads = program.functions.setdefault(key, [])
-    if all(function.place != written.token for function in overloads):  # A header read twice.
+    if not any(f.node and f.node.tokens == node.tokens for f in overloads):  # A header read twice.
         overloads.append(Function(scope, name, written.token, node, static, template))
 
 

@@ -122,3 +122,9 @@ show(pow(RandUniform(3), RandUniform(3))); show(RandNormal(4)); show(RandNormal(
 //// a using declaration brings in the overloads of abs
 using std::abs; show(abs(-2.5));
 //=> 2.5
+
+//// a power of a float attribute is a float
+entity Probe { float tenth; };
+// ----
+float plain = tenth = 0.1f; show(std::pow(tenth, 2)); show(std::pow(plain, 2));
+//=> 0.010000000707805157 0.010000000298023226

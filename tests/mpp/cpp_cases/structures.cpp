@@ -122,3 +122,10 @@ template <class T> auto Doubled2(T x) { return Halved(3) * x * 2; }
 // ----
 Dial d{.step = 5}; ++d; show((-d).at); show(d[2]); show(Halved(3) / 2); show(Doubled2(0.25)); Knob k(3); show(k.turns + k.step);
 //=> -6 12 0 0.5 5
+
+//// overloads on one line
+int Width(int) { return 4; } int Width(double) { return 8; }
+struct Span { int n; Span() { n = 1; } Span(int m) { n = m; } };
+// ----
+show(Width(1)); show(Width(1.0)); show(Span().n + Span(5).n);
+//=> 4 8 6
