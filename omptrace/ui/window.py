@@ -183,6 +183,10 @@ class MainWindow(QMainWindow):
             settings.setValue("layout/geometry", self._whole_geometry or self.saveGeometry())
             settings.setValue("layout/panels", self.docking.state())
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        move = super().focusNextPrevChild
+        return self.docking.tab_to_visible(lambda: move(forward))
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if not self._balanced:

@@ -176,3 +176,21 @@ def test_the_banner_fits_each_message_in_turn(window, qtbot):
         window.banner.post("test", Notice("lengthy " * words, buttons={"Go there": print}))
         lay_out()
         qtbot.waitUntil(fits)
+
+
+def test_tab_stops_only_at_what_can_be_seen(window, load, qtbot):
+    load(window, "twirl", step=3)
+    qtbot.waitUntil(window.isActiveWindow)
+    for key in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab):
+        window.commands["Show Calendar"].trigger()
+        stops = []
+        while (focus := QApplication.focusWidget()) not in stops:
+            stops.append(focus)
+            qtbot.keyClick(focus, key)
+        assert all(
+            window.rect().contains(each.mapTo(window, each.rect().center())) for each in stops
+        )
+        reached = {
+            title for title, dock in window.docks.items() if any(map(dock.isAncestorOf, stops))
+        }
+        assert reached == set(FRONT)
