@@ -306,3 +306,14 @@ def test_a_cpp_global_is_shared_state(tmp_path, body, difference):
     assert [difference in finding.message for finding in report.findings] == [True] * bool(
         difference
     )
+
+
+def test_transfers_that_net_to_nothing_are_no_race(model_file):
+    start = "for x in (1e6 + 0.1, 2e5 + 0.2, -1.2e6 - 0.3): Person(x=x).enter().hub = hub"
+    assert check(model_file(model(once("Pay", "self.hub.n += self.x"), start))).clean
+
+
+def test_large_whole_numbers_are_compared_exactly(model_file):
+    people = "    w: int = 10**12" + once("Add", "self.w += 1") + once("Double", "self.w *= 2")
+    (finding,) = check(model_file(model(people, ONE))).findings
+    assert "2000000000001 instead of 2000000000002" in finding.message

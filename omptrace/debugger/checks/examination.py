@@ -7,23 +7,27 @@ from dataclasses import replace
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError, RefusedTimeFunction
 from omptrace.core.journal import Journal, Op, Status
+from omptrace.core.replay import cursor
 from omptrace.debugger.checks import faults
-from omptrace.debugger.checks.findings import Limits, Report
+from omptrace.debugger.checks.findings import Kind, Limits, Report
 from omptrace.debugger.checks.near_ties import near_ties
 from omptrace.debugger.checks.races import find_races
 from omptrace.debugger.checks.repeating import repeat
 from omptrace.debugger.checks.stale_times import stale_times
+from omptrace.debugger.checks.unseen_inputs import unseen_inputs
 from omptrace.debugger.checks.watchdog import Watchdog
 from omptrace.debugger.jobs import Progress
 from omptrace.debugger.loading import open_journal
 
 RECORDING_SHARE = 1 / 6  # Of the time allowed; the rest is for running the same steps again.
+PROBING_SHARE = 1 / 12
+LONG_INSTANT = 10_000  # Steps. A run is given more time rather than be left inside one.
 LONGEST_BURST = 100_000  # Steps that a loop is given to end by itself, once it is suspected.
 
 
 def examine_model(target: str, options: RunOptions, limits: Limits) -> Iterator[Report | Progress]:
     began, report = time.monotonic(), Report()
-    deadline = began + limits.seconds
+    deadline, halfway = began + limits.seconds, began + limits.seconds / 2
     watchdog = Watchdog(target, limits.patience)
     yield Progress("Loading the model", 0.0)
     try:
@@ -42,6 +46,11 @@ def examine_model(target: str, options: RunOptions, limits: Limits) -> Iterator[
             journal.append(chunk)
             done = max(chunk.progress or 0, run.steps / limits.steps)
             yield Progress(f"Running: {run.steps:,} steps", done / 4)
+        if run.status is Status.RUNNING and run.steps < last_step and _in_long_instant(journal):
+            if pause >= halfway:
+                break
+            pause = min(time.monotonic() + 1, halfway)
+            continue
         if run.status is not Status.LOOP:
             break
         looped = journal.step_of(faults.open_loop(journal) or len(journal))
@@ -58,6 +67,12 @@ def examine_model(target: str, options: RunOptions, limits: Limits) -> Iterator[
     yield report
 
     steady = yield from repeat(target, options, limits, journal, report, deadline)
+    yield report
+    yield Progress("Calling time functions again", 0.48)
+    stale = {each.event for each in report.findings if each.kind is Kind.STALE_TIME}
+    pause = min(time.monotonic() + limits.seconds * PROBING_SHARE, deadline)
+    if steady:
+        report.findings += unseen_inputs(watchdog, options, journal, steady, stale, pause)
     yield report
     yield from find_races(watchdog, options, journal, steady, report, deadline)
     yield report
@@ -77,6 +92,12 @@ def examine_trace(target: str, options: RunOptions, limits: Limits) -> Iterator[
         report.gaps.append(f"Only the first {journal.steps:,} steps were read.")
     _read_journal(journal, report)
     yield report
+
+
+def _in_long_instant(journal: Journal) -> bool:
+    """Whether the run may be in a loop that the engine has not yet named."""
+    first, last = cursor.instant_of(journal, journal.steps) if journal.steps else (0, 0)
+    return last - first > LONG_INSTANT and faults.open_loop(journal) is None
 
 
 def _read_journal(journal: Journal, report: Report) -> None:

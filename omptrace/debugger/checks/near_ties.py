@@ -16,6 +16,7 @@ from omptrace.debugger.checks.findings import Finding, Kind
 
 ROUND = 1e-13  # How near a time must be to a simple fraction.
 LARGEST_DENOMINATOR = 1500  # Days in four years.
+BY_CHANCE = 1e-4  # Less likely than this in the whole run, a near tie is no accident.
 _TRIES = 20  # For each pair of events, before their near ties are put down to chance.
 _ADVICE = "Calculate both times from whole numbers, or from one shared clock."
 
@@ -35,12 +36,15 @@ def near_ties(journal: Journal) -> Iterator[Finding]:
     order = latest[near].argsort(kind="stable")
     waiting, latest = waiting[near][order], latest[near][order]
     pairs = journal["member"][latest].astype("i8") << 16 | journal["member"][waiting]
+    gaps = np.diff(times[fired])
+    usual = np.median(gaps[gaps > 0]) if len(pairs) and (gaps > 0).any() else 0.0
+    unlikely = BY_CHANCE * float(usual) / len(fired)
     found: dict[frozenset[str], Finding] = {}
     for pair in np.unique(pairs):
         places = np.flatnonzero(pairs == pair)
         for place in places[:_TRIES]:
             first, second = journal.row(latest[place]), journal.row(waiting[place])
-            if _meant_to_coincide(first, second) and _could_matter(first, second):
+            if _meant_to_coincide(first, second, unlikely) and _could_matter(first, second):
                 finding = _between(journal, first, second)
                 names = frozenset((first.member.name, second.member.name))
                 if names not in found or finding.step < found[names].step:
@@ -55,9 +59,11 @@ def _near(earlier: Column, later: Column) -> Column:
     return near
 
 
-def _meant_to_coincide(first: Row, second: Row) -> bool:
-    """Among the random times of many entities some are near by chance, but those are not round."""
-    return first.entity == second.entity or any(
+def _meant_to_coincide(first: Row, second: Row, unlikely: float) -> bool:
+    """Among many random times some are near by chance, but those are not round."""
+    if first.entity == second.entity or second.new - first.new < unlikely:
+        return True
+    return any(
         isclose(row.new, Fraction(row.new).limit_denominator(LARGEST_DENOMINATOR), rel_tol=ROUND)
         for row in (first, second)
     )

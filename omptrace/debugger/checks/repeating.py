@@ -1,10 +1,12 @@
 """Runs the model again in fresh processes with other hash seeds, and compares."""
 
 import ast
+import pickle
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import Fault
@@ -12,15 +14,25 @@ from omptrace.core.journal import Chunk, Journal, Op, Status
 from omptrace.core.replay.describe import describe, site_of
 from omptrace.core.replay.sameness import first_unequal_rows
 from omptrace.debugger.checks.findings import Finding, Kind, Limits, Report
+from omptrace.debugger.checks.races.unrecorded import Unrecorded
 from omptrace.debugger.checks.watchdog import Watchdog
 from omptrace.debugger.jobs import Job, JobLost, Progress
 
-REPEATS_WITH_SETS = 8  # A set of two strings keeps its order under every other hash seed.
+MOST_REPEATS = 8  # A set of two strings keeps its order under every other hash seed.
+CLOSE_STEPS = 2000  # After each, the model's own generators are looked at.
 _SET_MAKERS = {"set", "frozenset", "hash", "keys"}
+_OUTSIDE_NUMBERS = {"random", "default_rng", "secrets", "uuid", "urandom", "datetime"}
 _ADVICE = (
     "Usual causes: iterating over a set of strings or objects, Python's or numpy's own random "
     "numbers, the clock, or id(). Use rand_uniform, and lists or sorted()."
 )
+
+
+class _Use(NamedTuple):
+    """What a run did with generators other than its streams."""
+
+    step: int  # None was used earlier.
+    states: tuple[bytes, ...]  # At the end, of those that it used.
 
 
 def repeat(
@@ -41,32 +53,51 @@ def repeat(
     def give_up() -> str:
         return "Time ran out." if time.monotonic() > deadline else ""
 
-    for seed in range(1, 1 + (REPEATS_WITH_SETS if _may_use_sets(journal) else 1)):
+    uses: list[_Use] = []
+    for seed in range(1, 1 + (MOST_REPEATS if _may_vary(journal) else 1)):
         if seed > 1 and time.monotonic() > extras_until:
             break
         yield Progress("Running again in a fresh process", 0.25 + seed / 40)
         try:
             with Job(_run_again, target, options, limits, steps, hash_seed=seed) as job:
-                second = Journal(job.results(give_up))
+                results = list(job.results(give_up))
         except JobLost as lost:
             report.gaps.append(f"The run was not repeated in a fresh process. {lost}")
             break
+        second = Journal(each for each in results if isinstance(each, Chunk))
+        uses.append(results[-1])
         if rows := first_unequal_rows(journal, second):
             report.findings.append(_finding(journal, second, *rows))
             return max(journal.step_of(rows[0]) - 1, 0)
+    if len({use.states for use in uses}) > 1:
+        report.findings.append(_unseeded(journal, uses[0].step))
     return journal.steps
 
 
-def _run_again(target: str, options: RunOptions, limits: Limits, steps: int) -> Iterator[Chunk]:
+def _run_again(
+    target: str, options: RunOptions, limits: Limits, steps: int
+) -> Iterator[Chunk | _Use]:
     watchdog = Watchdog(target, limits.patience)
     run = watchdog.start(options)
-    yield from watchdog.chunks(run, steps)
+    generators = Unrecorded(run).generators()
+
+    def states() -> list[bytes]:
+        return [pickle.dumps(get()) for get, _ in generators]
+
+    unused = states()
+    watchdog.advance(run, 0)
+    while generators and run.steps < min(steps, CLOSE_STEPS) and states() == unused:
+        if watchdog.advance(run, 1) is not Status.RUNNING:
+            break
+    first_use = run.steps
+    yield from watchdog.chunks(run, steps - run.steps)
     while run.status is Status.LOOP and run.steps < steps:
         yield from watchdog.chunks(run, steps - run.steps)
+    yield _Use(first_use, tuple(a for a, b in zip(states(), unused, strict=True) if a != b))
 
 
-def _may_use_sets(journal: Journal) -> bool:
-    """Whether the model, or a module beside it that it imports, makes a set or a hash."""
+def _may_vary(journal: Journal) -> bool:
+    """Whether the model, or a module beside it that it imports, has sets or outside numbers."""
     source = Path(journal.info.source)
     files, seen = [source] * source.is_file(), set()
     while files:
@@ -77,11 +108,25 @@ def _may_use_sets(journal: Journal) -> bool:
                 name = getattr(called, "id", None) or getattr(called, "attr", None)
                 if isinstance(node, ast.Set | ast.SetComp) or name in _SET_MAKERS:
                     return True
+                if name in _OUTSIDE_NUMBERS or getattr(node, "attr", None) == "random":
+                    return True
                 if isinstance(node, ast.alias | ast.ImportFrom):
                     module = node.name if isinstance(node, ast.alias) else node.module
+                    if _OUTSIDE_NUMBERS.intersection((module or "").split(".")):
+                        return True
                     if (beside := source.with_name(f"{module}.py")) not in seen:
                         files.append(beside)
     return False
+
+
+def _unseeded(journal: Journal, step: int) -> Finding:
+    when = f"at step {step:,}{' or later' * (step == CLOSE_STEPS)}" if step else "at the start"
+    message = (
+        f"The model draws from a generator with no seed, first {when}. Runs in fresh processes "
+        "got other numbers, and had the same events only by luck."
+    )
+    site = site_of(journal, journal.fire_row(step)) if 0 < step <= journal.steps else None
+    return Finding(Kind.NOT_REPRODUCIBLE, step, message, site, details=(_ADVICE,))
 
 
 def _finding(first: Journal, second: Journal, ours: int, theirs: int) -> Finding:

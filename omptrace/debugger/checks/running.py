@@ -8,7 +8,6 @@ from typing import Any
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.core.errors import InputError
-from omptrace.debugger.checks.examination import examine_model, examine_trace
 from omptrace.debugger.checks.findings import Limits, Report
 from omptrace.debugger.jobs import Job, JobLost, Progress
 from omptrace.debugger.loading import Target, is_model, locate
@@ -36,6 +35,8 @@ def run_checks(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Iterator[Report | Progress]:
     """The report so far, each time that it grows. The last item is the whole report."""
+    from omptrace.debugger.checks.examination import examine_model, examine_trace  # Slow to load.
+
     if not isinstance(target, str | Path):
         if not target.source:
             raise InputError("A check loads the model afresh many times, so give it the file.")

@@ -40,12 +40,12 @@ class Watchdog:
             top = name.partition(".")[0]
             if file == folder / f"{top}.py" or (top != "omptrace" and folder / top in file.parents):
                 del sys.modules[name]
-        with self._watching(None):
+        with self.watching(None):
             return start_run(self.target, options)
 
     def advance(self, run: Kernel, steps: int) -> Status:
         """If the model is interrupted, its run fails with a row that says where it was."""
-        with suppress(KeyboardInterrupt), self._watching(run):
+        with suppress(KeyboardInterrupt), self.watching(run):
             run.advance(steps)
         return run.status
 
@@ -64,7 +64,7 @@ class Watchdog:
                 return
 
     @contextmanager
-    def _watching(self, run: Kernel | None) -> Iterator[None]:
+    def watching(self, run: Kernel | None) -> Iterator[None]:
         self._run, self._due = run, time.monotonic() + self._patience
         try:
             yield

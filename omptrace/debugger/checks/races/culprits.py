@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from omptrace.core.journal import ValueType
 from omptrace.debugger.checks.races.dealer import Levels, flat_levels
 from omptrace.debugger.checks.races.outcome import Stretch, divergence
 from omptrace.debugger.checks.races.replay import Swap
@@ -117,7 +118,8 @@ def _picks_at_random(trials: Trials, race: Race, extremes: list[Levels]) -> bool
 def _involved(stretch: Stretch) -> set[int]:
     """The entities that are changed, or whose id is stored."""
     effects, members = stretch.effects(), stretch.tables.members
-    linked = (int(each.new) for each in effects.values() if members[each.member].target)
+    holders = (ValueType.ENTITY, ValueType.INT)
+    linked = (int(each.new) for each in effects.values() if members[each.member].type in holders)
     return {*(cell.entity for cell in effects), *(cell.other for cell in effects), *linked}
 
 

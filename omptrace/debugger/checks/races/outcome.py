@@ -17,6 +17,7 @@ from omptrace.debugger.checks.races.unrecorded import Snapshot, same
 
 # OpenM++'s own record of which events an entity has had is no outcome of the model.
 _BOOKKEEPING = {"events", "lifecycle_counter", "lifecycle_event"}
+_CANCELLED = 1e-12  # What a sum that comes to nothing may keep of its largest part.
 _NUMBERS = (ValueType.FLOAT, ValueType.INT)
 _FIELDS = ("op", "member", "entity", "ref", "old", "new")
 _FIRE, _SCHEDULE, _CANCEL, _CHANGE, _INITIAL, _ADD, _REMOVE = map(
@@ -40,6 +41,7 @@ class Effect(NamedTuple):
     old: Any
     new: Any
     assigned: bool  # By model code, and not by the engine.
+    peak: float = 0.0  # The largest that a float was on its way from old to new.
 
 
 @dataclass
@@ -77,7 +79,9 @@ class Stretch:
                 derived = member.hidden or member.time_like or name in _BOOKKEEPING
                 if derived or member.role is Role.MULTILINK:
                     continue
-                if member.type is ValueType.TEXT:
+                if member.type is ValueType.INT and isfinite(new):
+                    new = int(new)  # Whole numbers have no rounding to forgive.
+                elif member.type is ValueType.TEXT:
                     old, new = None if isnan(old) else texts[int(old)], texts[int(new)]
             elif op in (_SCHEDULE, _FIRE, _CANCEL):
                 if op == _FIRE:
@@ -102,9 +106,12 @@ class Stretch:
             assigned = op == _CHANGE and ref >= 0 and not member.target
             if assigned and name in inputs and member.type in _NUMBERS:
                 assigned = not abs(old - now) < 1  # The event's own clock, such as next_birthday.
+            peak = 0.0
             if before:
+                if op == _CHANGE and member.type is ValueType.FLOAT and isfinite(old):
+                    peak = max(before.peak, abs(old))
                 old, assigned = before.old, assigned or before.assigned
-            changes[cell] = Effect(number, old, new, assigned or op in (_ENTER, _EXIT))
+            changes[cell] = Effect(number, old, new, assigned or op in (_ENTER, _EXIT), peak)
         return {
             cell: effect
             for cell, effect in changes.items()
@@ -129,7 +136,7 @@ class Stretch:
             return format_time(value)
         if value is None or isinstance(value, str):
             return "unset" if value is None else f'"{value}"'
-        return "unset" if isnan(value) else format_value(self.tables, known, value)
+        return "unset" if isnan(value) else format_value(self.tables, known, float(value))
 
 
 class Difference(NamedTuple):
@@ -213,6 +220,9 @@ def _differences(
         was, now = (each.new if each else effect.old for each in (a, b))
         who, name = f"{{{cell.entity}}}", _escaped(cell.name)
         if same(was, now) or (cell.entity in lopsided and cell.role is not Role.KIND):
+            continue
+        peak = max(each.peak for each in (a, b) if each)
+        if peak and abs(was - now) <= _CANCELLED * peak:
             continue
         if cell.role is Role.KIND:
             fate = {None: "never enters", True: "is present", False: "has left"}

@@ -1,5 +1,6 @@
 """One run of a model in which the events of tied instants are chosen from outside."""
 
+import pickle
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -141,7 +142,7 @@ class Replay:
             states = [get() for get, _ in self._generators]
             latest = next(reversed(result.generators.values()), None)
             # Mostly they are not used, and each state is thousands of bytes.
-            result.generators[at] = latest if latest and repr(latest) == repr(states) else states
+            result.generators[at] = latest if latest and _equal(latest, states) else states
         elif at in original.generators:
             for (_, put), state in zip(self._generators, original.generators[at], strict=False):
                 put(state)
@@ -268,6 +269,13 @@ class _Queue:
         self._count += 1
         key = (entry[: self._tier], group, rank, place, entry[:ACTION])
         heappush(self._waiting, (key, self._count, firing, entry))
+
+
+def _equal(first: list[Any], second: list[Any]) -> bool:
+    try:
+        return first == second
+    except ValueError:  # numpy's states hold arrays.
+        return pickle.dumps(first) == pickle.dumps(second)
 
 
 def _scrambled(place: int, seed: int) -> int:

@@ -1,0 +1,162 @@
+"""Times that went stale through what no journal holds: global variables, sets and plain members.
+
+In a run of its own, time functions are called again after each instant, with the clock and the
+random numbers held still. One that then gives another time, though it was not recalculated,
+has read something that changed.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import cycle
+from math import isclose
+from random import Random
+from typing import Any, NamedTuple
+
+from omptrace.core.engine.entity_run import EntityRun
+from omptrace.core.engine.kernel import ROW, TIME
+from omptrace.core.engine.options import RunOptions
+from omptrace.core.journal import Journal, Status
+from omptrace.core.journal.values import format_time
+from omptrace.core.model.kinds import KindEvent
+from omptrace.core.model.streams import Stream
+from omptrace.core.replay.describe import describe
+from omptrace.debugger.checks.findings import Finding, Kind
+from omptrace.debugger.checks.races.unrecorded import Unrecorded
+from omptrace.debugger.checks.watchdog import Watchdog
+
+MOST_OF_A_KIND = 30  # Entities.
+MOST_CALLS = 100_000
+CONFIRMATIONS = 30
+_NUMBERS = [Random(seed).random() for seed in range(97)]
+_ADVICE = (
+    "Global variables, entity sets and unrecorded members are never dependencies. Keep the value "
+    "in an attribute of the entity, or of one that it links to, and name it in the time function."
+)
+
+
+class _Look(NamedTuple):
+    row: int  # Of the calculation.
+    own_time: float
+    now: float
+    result: float | None = None
+
+
+class _SameNumbers(Stream):
+    """Stands in for all the streams."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._numbers = cycle(_NUMBERS)
+
+    def __getitem__(self, _: int) -> Stream:
+        return self
+
+    def uniform(self) -> float:
+        return next(self._numbers)
+
+
+def unseen_inputs(
+    watchdog: Watchdog,
+    options: RunOptions,
+    journal: Journal,
+    steps: int,
+    known: set[str],
+    deadline: float,
+) -> list[Finding]:
+    """One finding for each event that is not among the `known`, from the first steps."""
+    run = watchdog.start(options)
+    if not isinstance(run, EntityRun):
+        return []
+    prober = _Prober(run, journal, known)
+    end_events = run._end_events
+
+    def look_and_end() -> None:  # A stale time of never can be why a case ends.
+        prober.look()
+        end_events()
+
+    vars(run)["_end_events"] = look_and_end
+    watchdog.advance(run, 0)
+    while run.status is Status.RUNNING and run.steps <= steps:
+        if prober.calls > MOST_CALLS or time.monotonic() > deadline:
+            break
+        if run.heap[0][TIME] != run.now:
+            with suppress(KeyboardInterrupt), watchdog.watching(run):
+                prober.look()
+            run.drain()
+        watchdog.advance(run, 1)
+    return [finding for finding in prober.findings if finding.step <= steps]
+
+
+class _Prober:
+    def __init__(self, run: EntityRun, journal: Journal, known: set[str]) -> None:
+        self.findings: list[Finding] = []
+        self.calls = 0
+        self._run, self._journal, self._settled = run, journal, set(known)
+        self._looks: dict[tuple[int, KindEvent], _Look] = {}
+
+    def look(self) -> None:
+        run, earlier, self._looks = self._run, self._looks, {}
+        for entity, event in list(self._sample()):
+            key, row = (entity._entity_id, event), run.machine.entry_of(entity, event)[ROW]
+            look = earlier.get(key)
+            if look is None or look.row != row or look.result is None:
+                look = _Look(row, entity._time, run.now)
+                look = look._replace(result=self._call(entity, event, look))
+            elif event.name not in self._settled:
+                result = self._call(entity, event, look)
+                if result is not None and not isclose(result, look.result, rel_tol=1e-9):
+                    self._settled.add(event.name)
+                    if self._is_steady(entity, event, look, result):
+                        self.findings.append(self._finding(entity, event))
+            self._looks[key] = look
+
+    def _sample(self) -> Iterator[tuple[Any, KindEvent]]:
+        taken: Counter[type] = Counter()
+        self.calls += len(self._run.entities) // 20
+        for entity in self._run.entities.values():
+            taken[type(entity)] += 1
+            if taken[type(entity)] <= MOST_OF_A_KIND:
+                for event in self._run.machine.kind_of[type(entity)].events:
+                    if event.declaration and event.name not in self._settled:
+                        yield entity, event
+
+    def _call(self, entity: Any, event: KindEvent, look: _Look) -> float | None:
+        run: Any = self._run
+        assert event.declaration and event.declaration.time_function
+        kept = entity._time, run.now, run.streams, run.subject, len(run.rows)
+        entity._time, run.now, run.streams = look.own_time, look.now, _SameNumbers()
+        run.calculating, run.subject = run.machine.numbers[event], entity._entity_id
+        self.calls += 1
+        try:
+            result = event.declaration.time_function(entity)
+            return float(result[0] if isinstance(result, tuple) else result)
+        except Exception:  # The real run never made this call, so its failure is no fault.
+            return None
+        finally:
+            entity._time, run.now, run.streams, run.subject, rows = kept
+            run.calculating = 0
+            del run.rows[rows:]
+
+    def _is_steady(self, entity: Any, event: KindEvent, look: _Look, result: float) -> bool:
+        """False for a function that uses up a list, or a generator of the model's own."""
+        generators = Unrecorded(self._run).generators()
+        before = repr([get() for get, _ in generators])
+        same = all(self._call(entity, event, look) == result for _ in range(CONFIRMATIONS))
+        return same and before == repr([get() for get, _ in generators])
+
+    def _finding(self, entity: Any, event: KindEvent) -> Finding:
+        step = self._run.steps
+        due = format_time(self._run.machine.entry_of(entity, event)[TIME])
+        message = (
+            f"The time of {event.name} in {entity!r} ({due}) is out of date after step {step:,}. "
+            "Its time function would now give another, because it reads something on which the "
+            "event does not depend, so it was not recalculated when that changed."
+        )
+        details = [_ADVICE]
+        if 0 < step <= self._journal.steps:
+            last = describe(self._journal, self._journal.fire_row(step))
+            details.insert(0, f"It changed in the instant that ends with {last}")
+        site, number = event.time_site, entity._entity_id
+        return Finding(Kind.STALE_TIME, step, message, site, number, event.name, tuple(details))
