@@ -154,3 +154,12 @@ def test_a_check_of_a_model_that_hangs_can_be_cancelled(window, load, qtbot, mod
     qtbot.waitUntil(lambda: "Running" in findings.caption.line.text or findings.task.running)
     findings.cancel_button.click()
     assert "cancelled" in findings.text and findings.check_button.isEnabled()
+
+
+def test_why_shows_the_input_that_is_no_dependency(window, load, qtbot, model_file):
+    controller = load(window, model_file(models.RELAPSE), step=3)
+    assert controller.journal.row(controller.journal.fire_row(3)).member.name == "Recover"
+    window.commands["Why?"].trigger()
+    why = panel_of(window, "Why")
+    qtbot.waitUntil(lambda: "no dependency sick of Patient 1" in why.text, timeout=PATIENCE)
+    assert "with no recalculation sick of Patient 1: true → false" in why.text

@@ -32,7 +32,7 @@ from omptrace.debugger.compare.scope import narrow
 
 MOST_ENTITIES = 500
 _TOLERANCES = {"csv": 1e-11, "readable": 1e-6, "modgen": 1e-12}
-_COLUMNS = ("row", "op", "name", "entity", "value", "slot")
+_COLUMNS = ("row", "op", "name", "entity", "value", "age", "slot")
 slot, slot_b, row_b = map(pl.col, ("slot", "slot_b", "row_b"))
 
 
@@ -158,6 +158,8 @@ class _Pairing:
         ours, theirs = (each.with_columns(nth=nth.over(by) if by else nth) for each in tables)
         joined = ours.join(theirs, on=[*by, "nth"], how="full", coalesce=True, suffix="_b")
         agree = equal(self.a, self.b, value, pl.col("value_b"))
+        ages = pl.col("age"), pl.col("age_b")
+        agree &= equal(self.a, self.b, *ages) | ages[0].is_nan() | ages[1].is_nan()
         for column in {"op", "name", "entity", *["slot"] * timed} - {*by}:
             agree &= pl.col(column) == pl.col(f"{column}_b")
         unequal = joined.filter(~agree.fill_null(False))

@@ -23,7 +23,7 @@ op, name, entity, value, row = map(pl.col, ("op", "name", "entity", "value", "ro
 
 @dataclass
 class Side:
-    """`facts` has the columns row, op, name, entity, value, old and part."""
+    """`facts` has the columns row, op, name, entity, value, old, age (at entry) and part."""
 
     letter: str
     journal: Journal
@@ -49,7 +49,12 @@ def sides(a: Journal, b: Journal) -> tuple[Side, Side, list[str]]:
     """Both tables, and the names that their numbers stand for."""
     styles = {a.info.origin, b.info.origin}
     names: dict[str, int] = {"": 0}
-    first, second = (_facts(journal, styles, names) for journal in (a, b))
+    unseen = set(BUILT_IN)
+    if styles != {"run"}:  # A trace has a number for a text, which no other run need share.
+        unseen |= {
+            m.name for journal in (a, b) for m in journal.members if m.type is ValueType.TEXT
+        }
+    first, second = (_facts(journal, styles, names, unseen) for journal in (a, b))
     return Side("A", a, first), Side("B", b, second), list(names)
 
 
@@ -75,12 +80,14 @@ def _half_unit(style: str, size: pl.Expr) -> pl.Expr:
     return pl.lit(0.0)
 
 
-def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.DataFrame:
+def _facts(
+    journal: Journal, styles: set[str], names: dict[str, int], unseen: set[str]
+) -> pl.DataFrame:
     runs, nameless = styles == {"run"}, "modgen" in styles and len(styles) > 1
 
     def code(member: Member) -> int:
         text = member.name
-        if member.hidden or text in BUILT_IN:
+        if member.hidden or text in unseen:
             return -1
         if member.role is Role.KIND and "readable" in styles:
             text = text[:_READABLE_KIND_WIDTH]
@@ -115,7 +122,7 @@ def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.Data
     if nameless:  # It names a calculation by its function, which events can share.
         labels[kinds == Op.SCHEDULE.value] = 0
     parts = np.flatnonzero(np.isin(ops, [Op.FIRE.value, Op.END.value, Op.CASE.value]))
-    frame = pl.DataFrame(
+    return pl.DataFrame(
         {
             "row": rows,
             "op": kinds,
@@ -123,7 +130,7 @@ def _facts(journal: Journal, styles: set[str], names: dict[str, int]) -> pl.Data
             "entity": journal["entity"][rows],
             "value": number,
             "old": journal["old"][rows],
+            "age": np.where(kinds == Op.ENTER.value, journal["old"][rows], np.nan),
             "part": parts.searchsorted(rows, "right").astype("i4"),
         }
     )
-    return frame if runs else frame.filter(~is_text)

@@ -31,6 +31,9 @@ def sentence(a: Journal, b: Journal, rows: Rows) -> str:
         if x.op is Op.SCHEDULE:
             due = [f"due at {row.new!r}" if row.new < 1e999 else "never due" for row in (x, y)]
             return f"{event_in_entity(a, x)} is {due[0]} in A and {due[1]} in B."
+        if _differ_in_age(x, y):
+            ages = f"{format_time(x.old)} in A and {format_time(y.old)} in B"
+            return f"{entity_name(a, x.entity)} enters at the age {ages}."
         if x.op in (Op.INITIAL, Op.CHANGE):
             verb = "becomes" if x.op is Op.CHANGE else "starts as"
             return (
@@ -77,10 +80,16 @@ def _kind(a: Journal, b: Journal, rows: Rows) -> Kind:
     if (
         ops <= {*_VALUES}
         or Op.ERROR in ops
+        or (x and y and _differ_in_age(x, y))
         or (Op.ENTER in ops and not (len(ops) == 1 and x and y))
     ):
         return Kind.VALUE
     return Kind.TIME
+
+
+def _differ_in_age(x: Row, y: Row) -> bool:
+    """Whether two entries are further apart in age than in time."""
+    return x.op is y.op is Op.ENTER and abs(x.old - y.old) > abs(x.new - y.new)
 
 
 def _time(row: Row) -> float:

@@ -75,6 +75,7 @@ def install(window: MainWindow) -> None:
     for signal in (controller.opened, controller.state_changed, controller.selected):
         signal.connect(update)
     window.context_providers.append(offer)
+    window.closed.connect(panel.task.abandon)
     update()
 
 

@@ -75,6 +75,7 @@ class ComparePanel(WorkPanel):
         for holder in self._holders:
             holder.setVisible(comparison is not None and not concealed)
         if self.runs is None or concealed:
+            self.show_work()
             self.say([], "Hidden until you have answered." if concealed else HINT)
             return
         paragraphs = [

@@ -106,7 +106,8 @@ class WorkPanel(ProsePanel):
     def show_work(self, doing: str = "") -> None:
         for widget in (self.progress, self.cancel_button):
             widget.setVisible(self.task.running)
-        if doing or not self.task.running:
+        doing *= not self.controller.concealed
+        if doing or not self.task.running or self.controller.concealed:
             self.caption.show_line(Line([[Span(doing)]]))
 
     def _on_news(self, news: object) -> None:

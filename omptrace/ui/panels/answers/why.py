@@ -1,13 +1,18 @@
 """The Why panel: the causes of a row, its consequences, or why an event did not fire."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from omptrace.core.journal import Op
 from omptrace.core.replay.entities import entity_name
 from omptrace.core.replay.tiebreak import Basis
 from omptrace.debugger import why
+from omptrace.debugger.hidden_inputs import HiddenInputs, hidden_inputs
 from omptrace.ui.controller import Controller
 from omptrace.ui.panels.answers.prose import Paragraph, ProsePanel
+from omptrace.ui.panels.answers.task import Task
 from omptrace.ui.panels.lines import Line, Span
 from omptrace.ui.panels.row_spans import selection_of
 
@@ -31,6 +36,10 @@ class WhyPanel(ProsePanel):
         super().__init__(controller, "Why")
         self._questions: list[Question] = []
         self._known: tuple[object, why.Answer] | None = None
+        self._hidden: HiddenInputs = {}
+        self.task = Task(self)
+        self.task.news.connect(self._take_hidden)
+        self.task.ended.connect(lambda _: self.invalidate())
         self.bar.addWidget(self.caption, 1)
         self.back = self.add_button("Back", "The previous question", self._go_back)
         self.further = self.add_button("Further", "Follow the chain further", self._go_further)
@@ -42,7 +51,8 @@ class WhyPanel(ProsePanel):
         self.invalidate()
 
     def reset(self) -> None:
-        self._questions, self._known = [], None
+        self.task.abandon()
+        self._questions, self._known, self._hidden = [], None, {}
 
     def refresh(self) -> None:
         controller, journal = self.controller, self.controller.journal
@@ -63,7 +73,7 @@ class WhyPanel(ProsePanel):
             text = verdict.sentence + _DOUBTS.get(verdict.basis, "") * (verdict.row is not None)
             paragraphs.append(Paragraph(text, bold=True))
         self.caption.show_line(Line([[Span(f"{title}?", bold=True)]]))
-        for line in answer.lines:
+        for line in self._lines_of(answer, question):
             place = f" · {Path(line.site.file).name}:{line.site.line}" if line.site else ""
             paragraphs.append(
                 Paragraph(
@@ -80,6 +90,8 @@ class WhyPanel(ProsePanel):
         ending = answer.ending
         if question.forward and controller.feed:
             ending += f" The run is recorded up to step {journal.steps:,}."
+        if self.task.running:
+            ending += " Looking for inputs that are no dependencies…"
         self.say([*paragraphs, Paragraph(ending, ink="muted")])
 
     def _answer(self, question: Question) -> why.Answer:
@@ -96,7 +108,28 @@ class WhyPanel(ProsePanel):
                     journal, row, depth
                 )
             self._known = (key, answer)
+            if not question.forward:
+                self._seek_hidden(answer)
         return self._known[1]
+
+    def _seek_hidden(self, answer: why.Answer) -> None:
+        controller, journal = self.controller, self.controller.journal
+        rows = [line.row for line in answer.lines if not line.depth]
+        rows = [row for row in rows if journal.row(row).op is Op.SCHEDULE]
+        # A block's events have no time function.
+        if controller.is_model and any(journal.row(row).member.time_site for row in rows):
+            work = partial(hidden_inputs, controller.target, controller.options, journal, rows)
+            self.task.start(work)
+
+    def _take_hidden(self, found: HiddenInputs) -> None:
+        self._hidden = found
+
+    def _lines_of(self, answer: why.Answer, question: Question) -> Iterator[why.Line]:
+        journal = self.controller.journal
+        for line in answer.lines:
+            yield line
+            links = () if question.forward or line.depth else self._hidden.get(line.row, ())
+            yield from (why.line_of(journal, link, 1) for link in links if link.row < len(journal))
 
     def _go_back(self) -> None:
         self._questions.pop()
