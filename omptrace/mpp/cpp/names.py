@@ -114,8 +114,10 @@ def lookup(body: Body, name: str) -> Value | None:
     if found := body.program.find(body.program.values, name, body.scope):
         return found()
     outer, _, inner = name.rpartition("::")
-    type_ = find_type(body, outer) if inner in ("min", "max", "size") else None
-    if type_ and type_.kind == "level":
+    type_ = find_type(body, outer) if outer else None
+    if type_ and body.owner and body.owner.is_a(type_):
+        return member(body, Value("self", type_), inner)
+    if type_ and type_.kind == "level" and inner in ("min", "max", "size"):
         size = type_.high - type_.low + 1
         return constant({"min": type_.low, "max": type_.high, "size": size}[inner], INT)
     return _CONSTANTS.get(body.program.plain(name))

@@ -78,7 +78,7 @@ class Preprocessor:
         output: list[Token] = []
         text: list[Token] = []
         branches: list[_Branch] = []
-        for token in tokens:
+        for token in (token for token in tokens if not token.commented):
             if token.kind == "directive":
                 output += self.expand(text)
                 text = []

@@ -12,6 +12,8 @@ class Token(NamedTuple):
     file: str
     line: int
     spaced: bool = True  # Whether a blank precedes it: "#define f(x)" is not "#define f (x)".
+    # Its line follows a // comment that ends in a backslash. OpenM++ sees it, and g++ does not.
+    commented: bool = False
 
     def respelled(self, text: str, kind: str = "name") -> "Token":
         return Token(kind, text, self.file, self.line)
@@ -64,15 +66,17 @@ def tokens_at(text: str, place: Token) -> list[Token]:
 def _scan(
     pattern: re.Pattern[str], text: str, file: str, line: int, labels: Labels | None
 ) -> Iterator[Token]:
-    spaced = True
+    spaced, commented_line = True, 0
     for match in pattern.finditer(text):
         kind, found = match.lastgroup or "", match[0]
         if kind == "comment" and labels is not None:
             labels.note(found, file, line)
+        if kind == "comment" and found.startswith("//") and found.rstrip().endswith("\\"):
+            commented_line = line + 1
         if kind in ("blank", "comment"):
             spaced = True
         else:
-            yield Token(kind, found, file, line, spaced)
+            yield Token(kind, found, file, line, spaced, line == commented_line)
             spaced = False
         line += found.count("\n")
 

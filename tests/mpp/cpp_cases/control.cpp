@@ -193,3 +193,9 @@ static bool squares_filled = FillSquares();
 // ----
 show(squares[2]);
 //=> 4
+
+//// a backslash continues a comment, and a member may be qualified
+Probe::whole = 1; // C:\data\
+whole = 2;
+show(whole);
+//=> 1
