@@ -6,6 +6,7 @@ from math import inf, isfinite, log, nan
 from types import FrameType
 from typing import Any
 
+from omptrace.core.engine import interventions
 from omptrace.core.engine.guards import GuardedRun
 from omptrace.core.engine.kernel import ACTION, MEMBER, SUBJECT, TIME
 from omptrace.core.engine.machine import Machine
@@ -13,9 +14,8 @@ from omptrace.core.engine.options import Change, Intervention, RunOptions
 from omptrace.core.engine.recorder import FLAG_SHIFT, pack, tag
 from omptrace.core.errors import InputError, ModelError
 from omptrace.core.journal import Chunk, Flag, Member, Op, Role, RunInfo
-from omptrace.core.model import context, types
+from omptrace.core.model import context
 from omptrace.core.model.model import CASES, END, SEED, Model
-from omptrace.core.model.parameters import typed_parameter
 from omptrace.core.model.streams import MODULUS, Streams
 from omptrace.core.ordering import TIE_POLICIES
 
@@ -269,9 +269,9 @@ class EntityRun(GuardedRun):
 
     def intervene(self, what: Intervention, cause: int) -> None:
         if what.change is Change.ATTRIBUTE:
-            self._set_attribute(what, cause)
+            interventions.set_attribute(self, what, cause)
         elif what.change is Change.PRIORITY:
-            self._set_priority(what, cause)
+            interventions.set_priority(self, what, cause)
         elif what.name == END:
             self.end_time = float(self.values[END])
         elif what.name == CASES:
@@ -280,40 +280,3 @@ class EntityRun(GuardedRun):
             self.seed = self.values[SEED]
             self.streams.restart(self.seed % 2**31)
         self.recalculate()
-
-    def _set_attribute(self, what: Intervention, cause: int) -> None:
-        entity = self.entities.get(what.entity)
-        if entity is None:
-            raise ModelError(f"Entity {what.entity} is not present at step {what.step}.")
-        known = self.machine.kind_of[type(entity)].fields.get(what.name)
-        if known is None or not known.recorded or not self.machine.function("assign", known):
-            raise ModelError(f"{entity!r} has no attribute {what.name} that can be assigned.")
-        if self.just_in_time and entity._time < self.now:
-            self.catch_up(entity)
-        value: Any
-        try:
-            if known.inverse:
-                value = None if what.value in ("none", "0") else self.entities[int(what.value)]
-                if value and self.machine.kind_of[type(value)] is not known.inverse.kind:
-                    raise ValueError
-            elif isinstance(known.type, types.Enumeration):
-                value = known.type.levels.index(what.value)
-            else:
-                value = typed_parameter(what.name, known.initial, id).parse(what.value)
-        except (KeyError, ValueError):
-            raise ModelError(f"{what.name} of {entity!r} cannot be {what.value!r}.") from None
-        if known.type is types.Time:
-            value = self.to_time(value)
-        self.machine.function("set", known)(entity, value, cause)
-
-    def _set_priority(self, what: Intervention, cause: int) -> None:
-        events = [e for kind in self.model.kinds for e in kind.events if e.name == what.name]
-        if not events or not what.value.removeprefix("-").isdecimal():
-            raise ModelError(f"No event {what.name} can be given the priority {what.value!r}.")
-        self.machine.change_priority(events, int(what.value))
-        for entity in self.entities.values():
-            for event in events:
-                if self.machine.kind_of[type(entity)] is event.kind:
-                    entry = self.machine.entry_of(entity, event)
-                    if callable(entry[ACTION]):  # It keeps its time, so no draw is spent.
-                        self.machine.function("queue", event)(entity, entry[TIME], cause)

@@ -3,13 +3,14 @@
 import gc
 import random
 from abc import ABC, abstractmethod
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
-from math import inf, nan
+from math import inf
 from typing import Any
 
 from omptrace.core.engine.failures import diagnose, model_site, place
+from omptrace.core.engine.loops import Repeats
 from omptrace.core.engine.options import Change, Intervention, RunOptions
 from omptrace.core.engine.recorder import MOST_ROWS, Recorder
 from omptrace.core.errors import Fault, ModelError
@@ -46,7 +47,7 @@ class Kernel(Recorder, ABC):
         self.cause = NO_ROW  # The row that what happens next is a consequence of.
         self.fire_flags = 0
         self.heap: list[Entry] = []
-        self.immediate: deque[Callable[[], object]] = deque()
+        self.immediate: deque[Callable[[], object]] = deque()  # Operations off the calendar.
         self.name_ranks: dict[str, int] = {}  # Needed only by orderings that look at names.
         self.lots = random.Random(options.tie_seed)
         self.firing: Entry | None = None
@@ -55,8 +56,7 @@ class Kernel(Recorder, ABC):
         self._sent_info: RunInfo | None = None
         self._interventions = deque(sorted(options.interventions, key=lambda what: what.step))
         self._streak = 0
-        self._streak_limit = 0
-        self._repeats: Counter[tuple[int, int]] = Counter()
+        self._repeats = Repeats(options.loop_limit, 0)
         self._compact_at = 4096
         self._between_events = _IN_CASES
 
@@ -121,28 +121,9 @@ class Kernel(Recorder, ABC):
         heappush(self.heap, entry)
         return entry
 
-    def schedule(
-        self, time: float, member: int, entity: int, callback: Callable[[], object]
-    ) -> Entry:
-        """Put a call on the calendar. The immediate operations that it queues follow it."""
-        row = self.record(Op.SCHEDULE, member, entity, self.cause, NO_ROW, inf, time)
-        return self.enqueue(time, member, entity, row, self._call, callback)
-
     def cancel(self, entry: Entry) -> None:
         entry[ACTION] = None
         self.record(Op.CANCEL, entry[MEMBER], entry[ENTITY], self.cause, entry[ROW], entry[0], inf)
-
-    def run_immediate(self) -> None:
-        while self.immediate:
-            self.immediate.popleft()()
-
-    def _call(self, entry: Entry) -> None:
-        row, flags = entry[ROW], self.fire_flags
-        self.cause = self.record(
-            Op.FIRE, entry[MEMBER], entry[ENTITY], row, row, nan, entry[TIME], flags
-        )
-        entry[SUBJECT]()
-        self.run_immediate()
 
     def begin_case(self, number: int, seed: int) -> None:
         self.heap.clear()
@@ -263,35 +244,15 @@ class Kernel(Recorder, ABC):
             self._streak, self.firing = streak, entry
 
     def _is_looping(self, entry: Entry, streak: int) -> bool:
-        limit, repeats = self.options.loop_limit, self._repeats
         if streak == _QUIET_STREAK:
-            repeats.clear()
-            # Catches loops in which ever new entities act, so that no event repeats.
-            self._streak_limit = 20 * limit + 100 * self.population()
+            self._repeats = Repeats(self.options.loop_limit, self.population())
         event = (entry[MEMBER], entry[ENTITY])
-        count = repeats[event] = repeats.get(event, 0) + 1
-        if count < limit and streak < self._streak_limit:
+        if not self._repeats.add(event, streak):
             return False
         self.status = Status.LOOP
-        text = self.text(self._loop_message(streak + 1))
-        self.record(Op.LOOP, *event, cause=NO_ROW, ref=text, new=self.now)
+        message = self._repeats.message(streak + 1, self.now, self.members, self.event_name)
+        self.record(Op.LOOP, *event, cause=NO_ROW, ref=self.text(message), new=self.now)
         return True
-
-    def _loop_message(self, count: int) -> str:
-        most = self._repeats.most_common(5)
-        if most[0][1] >= self.options.loop_limit:
-            names = [self.event_name(*event) for event, seen in most if seen * 100 > most[0][1]]
-        else:
-            kinds: Counter[int] = Counter()
-            for (member, _), seen in self._repeats.items():
-                kinds[member] += seen
-            events = (self.members[member] for member, _ in kinds.most_common(5))
-            names = [f"{event.name} of many a {event.kind}" for event in events]
-        return (
-            f"Zero-time loop: {count:,} events have fired at time {self.now!r} and the clock has "
-            f"not moved. Repeating: {', '.join(names)}. An event must change what its time "
-            "function reads, and a wait must be large enough to change the time."
-        )
 
     def _apply(self, what: Intervention) -> None:
         self.firing = None
