@@ -174,6 +174,15 @@ def test_an_openmpp_error_message_is_understood(runs):
     assert (row.member.name, row.entity, journal.time_at(row.number)) == ("Move", 2, 2.0)
 
 
+def test_an_error_whose_calculation_is_missing_leads_to_the_event_before_it(runs):
+    error = ReportedError.parse(
+        "Attempt to modify the attribute x by the event time function of event Leave in "
+        "entity_id 1 when current time is 2.5 after event Gift in entity_id 1"
+    )
+    journal = runs["twirl"].journal
+    assert journal.time_at(error.row(journal)) == 2.5
+
+
 @pytest.mark.parametrize("model", ["contagion", "hazards"])
 def test_a_condition_holds_where_the_cursor_stops_for_it(runs, model):
     text = "age > 3 and " + ("sick" if model == "contagion" else "ill")

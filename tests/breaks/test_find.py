@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from mpp.mpp_models import hosted
 
 import omptrace
 from omptrace.core.engine.options import RunOptions
@@ -119,3 +120,47 @@ def test_ctrl_c_keeps_the_matches_so_far(model_file):
         _, summary = find.communicate(timeout=60)
     assert "50 of 50 cases searched match" in summary
     assert "Traceback" not in summary
+
+
+RARE_MARK = """
+import array
+{top}
+
+class Person(Entity):
+    mark: bool = False
+
+    @event
+    def Go(self):
+        {first}
+        if self.case_id % 50 == 25:
+            {body}
+        self.exit()
+
+    @Go.time
+    def go_time(self):
+        return 1.0
+
+model = Model(lambda: Person().enter(), cases=150)
+"""
+
+
+@pytest.mark.parametrize(
+    ("top", "first", "body", "cases"),
+    [
+        ("n = (i for i in range(9))", "", "self.mark = next(n) == 1", [76]),
+        ("n = array.array('i', [0])", "", "n[0] += 1; self.mark = n[0] == 2", [76]),
+        ("n = {}", "n.setdefault(0, self.case_id)", "self.mark = n[0] == 0", [26, 76, 126]),
+    ],
+    ids=["generator", "array", "set up by the first case"],
+)
+def test_state_that_only_rare_cases_show_is_noticed(model_file, top, first, body, cases):
+    path = model_file(RARE_MARK.format(top=top, first=first, body=body))
+    assert [match.case for match in omptrace.find(path, "mark", workers=0)] == cases
+
+
+@pytest.mark.parametrize("statements", ["int n = 0; n++;", "static int n = 0; n++;"])
+def test_a_translated_model_is_shared_out_unless_it_keeps_something(tmp_path, statements):
+    options = RunOptions({"SimulationCases": "120"})
+    search = Search(hosted(tmp_path, statements), "age > 500", options, workers=0)
+    assert not list(search)
+    assert (search.searched, search.in_order) == (120, "static" in statements)

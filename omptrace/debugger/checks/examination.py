@@ -71,7 +71,7 @@ def examine_model(target: str, options: RunOptions, limits: Limits) -> Iterator[
     yield Progress("Calling time functions again", 0.48)
     stale = {each.event for each in report.findings if each.kind is Kind.STALE_TIME}
     pause = min(time.monotonic() + limits.seconds * PROBING_SHARE, deadline)
-    if steady:
+    if steady and not faults.has_hung(journal):
         report.findings += unseen_inputs(watchdog, options, journal, steady, stale, pause)
     yield report
     yield from find_races(watchdog, options, journal, steady, report, deadline)
@@ -96,8 +96,11 @@ def examine_trace(target: str, options: RunOptions, limits: Limits) -> Iterator[
 
 def _in_long_instant(journal: Journal) -> bool:
     """Whether the run may be in a loop that the engine has not yet named."""
-    first, last = cursor.instant_of(journal, journal.steps) if journal.steps else (0, 0)
-    return last - first > LONG_INSTANT and faults.open_loop(journal) is None
+    if not journal.steps:
+        return False
+    first, last = cursor.instant_of(journal, journal.steps)
+    year_end = 10 * journal.count_before(Op.ENTER, journal.fire_row(first))
+    return last - first > LONG_INSTANT + year_end and faults.open_loop(journal) is None
 
 
 def _read_journal(journal: Journal, report: Report) -> None:

@@ -40,6 +40,11 @@ def open_loop(journal: Journal) -> int | None:
     return int(loops[0]) if len(loops) else None
 
 
+def has_hung(journal: Journal) -> bool:
+    """Whether the run was stopped because model code did not return."""
+    return Fault.STOPPED in journal["new"][journal.rows_of(Op.ERROR)]
+
+
 def faults(journal: Journal) -> Iterator[Finding]:
     if journal.info.origin != "run":
         yield from _loop_in_file(journal)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omptrace.core.engine.options import RunOptions
-from omptrace.core.errors import Fault
 from omptrace.core.journal import Chunk, Journal, Op, Status
 from omptrace.core.replay.describe import describe, site_of
 from omptrace.core.replay.sameness import first_unequal_rows
+from omptrace.debugger.checks.faults import has_hung
 from omptrace.debugger.checks.findings import Finding, Kind, Limits, Report
 from omptrace.debugger.checks.races.unrecorded import Unrecorded
 from omptrace.debugger.checks.watchdog import Watchdog
@@ -44,8 +44,7 @@ def repeat(
     deadline: float,
 ) -> Generator[Progress, None, int]:
     """Add what is found to the report, and return how many steps can be trusted to repeat."""
-    hung = Fault.STOPPED in journal["new"][journal.rows_of(Op.ERROR)]
-    steps = journal.steps - hung
+    steps = journal.steps - has_hung(journal)
     if steps < 0:
         return 0
     extras_until = time.monotonic() + (deadline - time.monotonic()) / 5

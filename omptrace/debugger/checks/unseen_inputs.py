@@ -78,15 +78,17 @@ def unseen_inputs(
 
     vars(run)["_end_events"] = look_and_end
     watchdog.advance(run, 0)
-    while run.status is Status.RUNNING and run.steps <= steps:
+    while run.status is Status.RUNNING:
         if prober.calls > MOST_CALLS or time.monotonic() > deadline:
             break
         if run.heap[0][TIME] != run.now:
             with suppress(KeyboardInterrupt), watchdog.watching(run):
                 prober.look()
             run.drain()
+        if run.steps == steps:
+            break
         watchdog.advance(run, 1)
-    return [finding for finding in prober.findings if finding.step <= steps]
+    return prober.findings
 
 
 class _Prober:
@@ -157,6 +159,6 @@ class _Prober:
         details = [_ADVICE]
         if 0 < step <= self._journal.steps:
             last = describe(self._journal, self._journal.fire_row(step))
-            details.insert(0, f"It changed in the instant that ends with {last}")
+            details.insert(0, f"It changed in the instant that ends with {last}.")
         site, number = event.time_site, entity._entity_id
         return Finding(Kind.STALE_TIME, step, message, site, number, event.name, tuple(details))

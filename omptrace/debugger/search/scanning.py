@@ -30,6 +30,7 @@ class Batch:
     matches: list[Match] = field(default_factory=list)
     first_digest: str = ""
     last_digest: str = ""
+    shared_digest: str = ""  # Of the model's own variables, if the last case ended.
     error: str = ""  # The run stopped in the last of them.
 
 

@@ -75,7 +75,7 @@ class Search:
             size = min(max(total // 64, FEWEST_CASES), MOST_CASES)
             firsts = iter(range(0, 0 if self.in_order else total, size))
             waiting: deque[tuple[int, Future[Batch | None]]] = deque()
-            expected = None
+            expected, shared = None, set()
             while True:
                 while len(waiting) <= 2 * width and (first := next(firsts, None)) is not None:
                     # One case more, with which the next task must agree.
@@ -85,7 +85,9 @@ class Search:
                     return not self.in_order
                 first, task = waiting.popleft()
                 batch = self._result(task)
-                if batch is None or expected not in (None, batch.first_digest):
+                # What a task's first case set up must be what the run's first case did.
+                shared |= {batch.shared_digest} - {""} if batch else set()
+                if batch is None or len(shared) > 1 or expected not in (None, batch.first_digest):
                     self.in_order = True
                     return False
                 expected = batch.last_digest

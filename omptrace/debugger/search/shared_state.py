@@ -1,14 +1,18 @@
 """Tells whether a model keeps anything from one case to the next."""
 
 import hashlib
+import io
 import itertools
+import pickle
 import random
 import sys
+from array import array
 from collections import deque
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
+from uuid import uuid4
 
 import numpy as np
 
@@ -18,16 +22,20 @@ from omptrace.core.model.entity import Entity
 from omptrace.core.model.model import Model
 
 _PLAIN = (bool, int, float, complex, str, bytes, Enum, itertools.count, type(None))
-_COLLECTIONS = (list, tuple, set, frozenset, deque, bytearray)
+_COLLECTIONS = (list, tuple, deque, bytearray, array)
+
+
+def outside_numbers() -> str:
+    """The state of the generators that a process starts with, which differs between two."""
+    of_numpy = np.random.get_state() if "numpy.random" in sys.modules else None
+    return hashlib.sha1(pickle.dumps((random.getstate(), of_numpy))).hexdigest()
 
 
 def fingerprint(model: Model) -> str:
     """A digest of the data that the model's code can reach outside its entities."""
     folder = Path(model.source).parent
     digest, seen = hashlib.sha1(), set()
-    waiting: list[object] = [model.start, *(kind.cls for kind in model.kinds), random.getstate()]
-    if "numpy.random" in sys.modules:
-        waiting.append(np.random.get_state())
+    waiting: list[object] = [model.start, *(kind.cls for kind in model.kinds)]
     held = []  # Keeps temporaries alive, so that their ids stay their own.
     while waiting:
         value = waiting.pop()
@@ -50,8 +58,16 @@ def _parts(value: object, folder: Path) -> Iterator[object]:
             return
         case dict():
             yield from (each for key, each in value.items() if not str(key).startswith("__"))
+        case set() | frozenset():  # The order of strings differs between processes.
+            yield from sorted(value, key=repr)
         case _ if isinstance(value, _COLLECTIONS):
             yield from value
+        case io.StringIO() | io.BytesIO() if not value.closed:
+            yield value.getvalue()[value.tell() :]  # What is still to be read.
+        case io.IOBase() if value.closed or not value.readable():
+            return
+        case Iterator():  # How far it has got cannot be seen, so it counts as changed.
+            yield uuid4().hex
         case random.Random():
             yield value.getstate()
         case MethodType():

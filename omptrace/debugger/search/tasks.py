@@ -21,7 +21,7 @@ from omptrace.core.model.model import Model
 from omptrace.core.replay.breaks.breakpoint import Hits
 from omptrace.debugger.loading import AnyModel, load_model, open_chunks, start_run
 from omptrace.debugger.search.scanning import Batch, scan
-from omptrace.debugger.search.shared_state import fingerprint
+from omptrace.debugger.search.shared_state import fingerprint, outside_numbers
 
 _turn = threading.Lock()  # A process has one current run, and Dask's workers have threads.
 
@@ -59,12 +59,13 @@ def _search_cases(query: Query, first: int, count: int) -> Batch | None:
     assert isinstance(model, Model)
 
     def after_cases(run: Any) -> None:
-        prints.add(fingerprint(model))
+        total.shared_digest = fingerprint(model)
+        prints.add((total.shared_digest, outside_numbers()))
 
     def start() -> Any:
         # Taken as the second case begins, so that what the first merely sets up does not count.
         if next(started) == 1:
-            prints.add(fingerprint(model))
+            prints.add((fingerprint(model), outside_numbers()))
         return model.start()
 
     started = iter(range(count + 1))

@@ -19,6 +19,7 @@ class ReportedError:
     entity: int | None
     event: str
     time: float | None
+    after_event: str = ""  # The one that had just fired, when a time function failed.
 
     @classmethod
     def parse(cls, message: str) -> "ReportedError":
@@ -40,6 +41,7 @@ class ReportedError:
             int(entity) if entity else None,
             event,
             float(time) if time else None,
+            after("after event", r"(\w+)"),
         )
 
     def case_rows(self, journal: Journal) -> range | None:
@@ -72,9 +74,16 @@ class ReportedError:
             fired = rows[journal["op"][rows] == Op.FIRE.value]
             late = fired[journal["new"][fired] > self.time + _PRINTED]
             rows = rows[rows < late[0]] if len(late) else rows
+        # A trace ends before the calculation that failed, so it may have only the step.
+        steps = rows[journal["op"][rows] == Op.FIRE.value]
+        steps = steps[np.isin(journal["member"][steps], _named(journal, self.after_event))][-1:]
         # A case that is run alone has other ids, so the entity counts only if it is there.
-        named = [number for number, m in enumerate(journal.members) if m.name == self.event]
+        named = _named(journal, self.event)
         for column, wanted in (("member", named), ("entity", [self.entity or 0])):
             if (matching := np.isin(journal[column][rows], wanted)).any():
                 rows = rows[matching]
-        return int(rows[-1]) if len(rows) else case.start
+        return int(max([case.start, *rows[-1:], *steps]))
+
+
+def _named(journal: Journal, name: str) -> list[int]:
+    return [number for number, member in enumerate(journal.members) if member.name == name]

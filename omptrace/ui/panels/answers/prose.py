@@ -21,7 +21,7 @@ class Paragraph:
     selection: Selection | None = None
     depth: int = 0
     lead: str = ""  # Words before the text, set apart.
-    note: str = ""  # Words after it, which are left out if there is no room.
+    note: str = ""  # Words after it, on a line of their own if there is no room.
     ink: str = "text"
     bold: bool = False
     selected: bool = False
@@ -65,12 +65,16 @@ class ProsePanel(LinePanel):
             whole = " ".join(texts)
         else:
             room = self.view.text_width - depth * typesetter.indent - typesetter.gap
-            wrapped = typesetter.wrap(whole, room * (0.88 if bold else 0.99)) or [""]
+            room = int(room * (0.88 if bold else 0.99))
+            wrapped = typesetter.wrap(whole, room) or [""]
             spans = [[Span(text, ink, bold=bold)] for text in wrapped]
             if paragraph.lead and wrapped[0].startswith(paragraph.lead):
                 rest = wrapped[0].removeprefix(paragraph.lead).strip()
                 spans[0] = [Span(paragraph.lead, "muted"), Span(rest, ink, bold=bold)]
-            spans[-1] += [aside(paragraph.note)] if paragraph.note else []
+            if paragraph.note:
+                if len(typesetter.wrap(f"{wrapped[-1]} {paragraph.note}", room)) > 1:
+                    spans.append([])
+                spans[-1].append(aside(paragraph.note))
             rows = [[cell] for cell in spans]
         tip = f"{whole.strip()} {paragraph.note}"
         return [
