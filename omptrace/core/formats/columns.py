@@ -32,16 +32,16 @@ def where(op: Column, *kinds: int) -> Column:
 
 def last_before(marks: Column, places: ArrayLike, values: Column, default: float) -> Column:
     """For each place, the value at the last of some rising marks that is below it."""
-    found: Column = np.append(default, values)[marks.searchsorted(places)]
+    found: Column = np.hstack([default, values])[marks.searchsorted(places)]
     return found
 
 
 def first_from(marks: Column, places: ArrayLike, values: Column, default: float) -> Column:
     """For each place, the value at the first of some rising marks that is not below it."""
-    found: Column = np.append(values, default)[marks.searchsorted(places)]
+    found: Column = np.hstack([values, default])[marks.searchsorted(places)]
     return found
 
 
 def run_starts(values: Column) -> Column:
     """Where each run of equal values begins."""
-    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
+    return np.flatnonzero(np.hstack([True, values[1:] != values[:-1]])[: len(values)])

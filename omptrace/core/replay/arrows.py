@@ -62,7 +62,7 @@ def _effects(journal: Journal, number: int, limit: int) -> list[int]:
         return []
     ends = until[rows[op[rows] == Op.SCHEDULE.value]]
     ends = ends[ends < limit]
-    found = np.append(rows[op[rows] == Op.OPERATION.value], ends[op[ends] == Op.FIRE.value])
+    found = np.hstack([rows[op[rows] == Op.OPERATION.value], ends[op[ends] == Op.FIRE.value]])
     if op[number] == Op.SCHEDULE:
         return [int(row) for row in found]
     direct = [row for row in found[: 4 * MOST_EFFECTS].tolist() if origin(journal, row) == number]

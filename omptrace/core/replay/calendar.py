@@ -165,7 +165,7 @@ class Calendar:
         # Sorting by several keys is slow, so only the ties get it.
         same = ordered[1:] == ordered[:-1]
         if same.any():
-            tied = np.append(same, False) | np.append(False, same)
+            tied = np.hstack([same, False]) | np.hstack([False, same])
             among = np.sort(order[tied])
             keys = [_narrowed(key[among]) for key in (leads, *rest)]
             order[tied] = among[np.lexsort([key for key in keys[::-1] if key.min() < key.max()])]

@@ -201,13 +201,13 @@ def _aged(journal: Journal, time: float, age: float, fired: Column) -> tuple[flo
     """Everyone ages before each event, and age collects the rounding of each advance."""
     if not len(fired):
         return time, age
-    times = np.maximum.accumulate(np.append(time, journal["new"][fired]))
+    times = np.maximum.accumulate(np.hstack([time, journal["new"][fired]]))
     if time == -inf:
         return float(times[-1]), nan
     advances, anchor = np.diff(times), journal.info.time_anchor
     if anchor:
         advances = np.where(advances < anchor, (advances + anchor) - anchor, advances)
-    return float(times[-1]), float(np.add.accumulate(np.append(age, advances))[-1])
+    return float(times[-1]), float(np.add.accumulate(np.hstack([age, advances]))[-1])
 
 
 def history(journal: Journal, entity: int) -> History:

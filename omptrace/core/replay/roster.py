@@ -26,7 +26,7 @@ class Word:
             entries = journal.rows_of(Op.ENTER)[self._entries_seen :]
             entries = entries[journal["ref"][entries] >= 0]
             hits = [self._is_in(journal.texts[text]) for text in journal["ref"][entries].tolist()]
-            self._named = np.append(self._named, journal["entity"][entries[np.array(hits, bool)]])
+            self._named = np.hstack([self._named, journal["entity"][entries[np.array(hits, bool)]]])
             self._entries_seen = len(journal.entered)
         entities = journal["entity"][rows]
         found: Column = self._members[journal["member"][rows]] | np.isin(entities, self._named)

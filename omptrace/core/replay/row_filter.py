@@ -159,7 +159,7 @@ class RowSearch:
         journal, named = self.journal, np.array(self.wanted.entities)
         rows = np.flatnonzero(_among(journal["member"][part], self._links)) + part.start
         owners, others = journal["entity"][rows], journal["new"][rows]
-        partners = np.append(others[_among(owners, named)], owners[_among(others, named)])
+        partners = np.hstack([others[_among(owners, named)], owners[_among(others, named)]])
         entities = np.union1d(self._entities, partners[partners > 0].astype("i4"))
         if len(entities) > len(self._entities):
             self._entities, self._found, self._scanned = entities, Growing("i4"), 0
@@ -199,7 +199,7 @@ class RowSearch:
 
     def _by_step(self, part: slice, span: Span, fact: Callable[[Column], Column]) -> Column:
         """Test a fact that changes only where a case or a step begins."""
-        starts = np.append(0, np.flatnonzero(self.journal["op"][part] <= Op.FIRE.value))
+        starts = np.hstack([0, np.flatnonzero(self.journal["op"][part] <= Op.FIRE.value)])
         lengths = np.diff(starts, append=part.stop - part.start)
         return _within(fact(starts + part.start), span).repeat(lengths)
 
@@ -242,7 +242,7 @@ class RowSearch:
         seen, entities = self._called.get(word, (0, np.empty(0, "i4")))
         if seen < len(journal.entered):
             named = self._in_texts(journal["ref"][journal.rows_of(Op.ENTER)[seen:]], word)
-            entities = np.append(entities, journal.entered[seen:][named])
+            entities = np.hstack([entities, journal.entered[seen:][named]])
             self._called[word] = (len(journal.entered), entities)
         return entities
 

@@ -90,10 +90,10 @@ class Series(ABC):
         x, values = x[first:stop], values[first:stop]
         if len(x) <= 2 * columns:
             return x, values, True
-        starts = np.unique(np.append(0, x.searchsorted(np.linspace(low, high, columns)[:-1])))
+        starts = np.unique(np.hstack([0, x.searchsorted(np.linspace(low, high, columns)[:-1])]))
         starts = starts[starts < len(x)]
         least, most = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-        last = values[np.append(starts[1:], len(x)) - 1]
+        last = values[np.hstack([starts[1:], len(x)]) - 1]
         return x[starts].repeat(3), np.column_stack([least, most, last]).ravel(), False
 
     @abstractmethod

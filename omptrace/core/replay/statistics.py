@@ -66,7 +66,7 @@ class Statistics:
         self._count("calculations", ticks[~np.isnan(journal["new"][ticks])])
         self._count("unchanged", calculated[same])
         self._count("cancellations", cancelled[np.isfinite(journal["old"][cancelled])])
-        pending = np.append(self._pending, scheduled[is_queued(journal, scheduled)])
+        pending = np.hstack([self._pending, scheduled[is_queued(journal, scheduled)]])
         self._count_ties(rows_of(Op.FIRE), pending)
         self._pending = pending[journal.until[pending] >= self.scanned]
 

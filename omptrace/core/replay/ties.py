@@ -82,8 +82,8 @@ def _ended_when_due(journal: Journal, first: int, last: int) -> Column | None:
     again = np.flatnonzero(moves == 0) + first
     entries = refs.take(fired[again + 1])
     found = [entries[entries < fired[again]]]
-    bounds = np.append(rows, stop)
-    cuts = np.unique(np.append(rows.searchsorted(np.arange(begin, stop, _STRIDE)), len(rows)))
+    bounds = np.hstack([rows, stop])
+    cuts = np.unique(np.hstack([rows.searchsorted(np.arange(begin, stop, _STRIDE)), len(rows)]))
     for a, b in pairwise(cuts):
         part = slice(bounds[a], bounds[b])
         due = journal["old"][part] == now[a:b].repeat(np.diff(bounds[a : b + 1]))

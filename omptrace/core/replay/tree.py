@@ -118,7 +118,7 @@ class _Page:
         op, index = self.op, np.arange(stop - start)
         cause = journal["cause"][start:stop] - start
         # One more than there are rows, so that the parent of NO_ROW is NO_ROW.
-        parent = np.append(np.where((cause >= 0) & (cause < index), cause, NO_ROW), NO_ROW)
+        parent = np.hstack([np.where((cause >= 0) & (cause < index), cause, NO_ROW), NO_ROW])
         self._adopt_initial_values(journal["entity"][start:stop], parent)
         self._adopt_draws(journal["flags"][start:stop], parent)
 
@@ -128,7 +128,7 @@ class _Page:
         dirty, first = np.unique(parent[timed], return_index=True)
         timed, place = timed[first], index.copy()
         place[timed], parent[timed] = dirty, parent[dirty]
-        stand_in = np.append(index, NO_ROW)
+        stand_in = np.hstack([index, NO_ROW])
         stand_in[dirty] = timed
         parent = stand_in[parent]
         shown = np.ones(len(parent), bool)
@@ -162,7 +162,7 @@ class _Page:
 
     def _adopt_draws(self, flags: Column, parent: Column) -> None:
         """What a time function did is recorded before its result, and shown under it."""
-        inside = np.append(flags & Flag.CALCULATING.value != 0, False)
+        inside = np.hstack([flags & Flag.CALCULATING.value != 0, False])
         rows = np.flatnonzero(inside & ~inside[parent])
         results = np.flatnonzero(self.op == Op.SCHEDULE.value)
         if len(rows) and len(results):

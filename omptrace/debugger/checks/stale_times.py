@@ -26,8 +26,8 @@ def stale_times(journal: Journal) -> Iterator[Finding]:
     if not len(writes):
         return
     # For each read, the next write of the same attribute of the same entity.
-    _, ranks = np.unique(_cells(journal, np.append(writes, reads)), return_inverse=True)
-    keys = ranks.astype("i8") << 32 | np.append(writes, calculations)
+    _, ranks = np.unique(_cells(journal, np.hstack([writes, reads])), return_inverse=True)
+    keys = ranks.astype("i8") << 32 | np.hstack([writes, calculations])
     following = np.minimum(keys[: len(writes)].searchsorted(keys[len(writes) :]), len(writes) - 1)
     write = writes[following]
     stale = (ranks[following] == ranks[len(writes) :]) & (write > calculations)
@@ -55,11 +55,11 @@ def _lasting_writes(journal: Journal, members: Column) -> tuple[Column, Column]:
     if not len(writes):
         return writes, writes
     breaks = (np.diff(steps) != 0) | (np.diff(cells) != 0)
-    first, is_last = writes[np.append(True, breaks)], np.append(breaks, True)
+    first, is_last = writes[np.hstack([True, breaks])], np.hstack([breaks, True])
     last, steps = writes[is_last], steps[is_last]
     lasting = (op[last] != Op.CHANGE.value) | (journal["old"][first] != journal["new"][last])
     lasting &= op[bounds[steps - 1]] != Op.END.value  # Final exits cut links, to no effect.
-    return last[lasting], np.append(bounds, len(journal))[steps[lasting]]
+    return last[lasting], np.hstack([bounds, len(journal)])[steps[lasting]]
 
 
 def _finding(journal: Journal, read: int, calculation: int, write: int) -> Finding:

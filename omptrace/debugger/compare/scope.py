@@ -74,7 +74,7 @@ def _is_filtered(side: Side, facts: pl.DataFrame, others: pl.DataFrame) -> bool:
     is_link = np.array([m.role in (Role.LINK, Role.MULTILINK) for m in journal.members])
     linked = journal["new"][is_link[journal["member"]]]
     earlier = others["entity"].unique().to_numpy()
-    unseen = np.setdiff1d(np.append(linked[linked > 0], earlier[earlier < ids.max()]), ids)
+    unseen = np.setdiff1d(np.hstack([linked[linked > 0], earlier[earlier < ids.max()]]), ids)
     entered = facts.filter(op == Op.ENTER.value)["entity"].n_unique()
     changes, fired = (
         facts.filter(op == each.value)["row"].to_numpy() for each in (Op.CHANGE, Op.FIRE)

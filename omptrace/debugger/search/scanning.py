@@ -43,7 +43,7 @@ def scan(chunks: Iterable[Chunk], text: str) -> Iterator[Batch]:
         if whole < 1 and not ended:
             yield Batch()
             continue
-        bounds = np.append(cases, len(journal))
+        bounds = np.hstack([cases, len(journal)])
         hits = Hits(journal, text)
         try:
             hits.finish()

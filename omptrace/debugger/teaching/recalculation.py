@@ -77,7 +77,7 @@ class _Step:
         rows = rows[np.argsort(~near, kind="stable")]
         dirty = np.isin(self._events(rows), self.events[self.op == Op.DIRTY.value])
         share = max(MOST_CHOICES // 2, MOST_CHOICES - int((~dirty).sum()))
-        chosen = map(journal.row, np.append(rows[dirty][:share], rows[~dirty])[:MOST_CHOICES])
+        chosen = map(journal.row, np.hstack([rows[dirty][:share], rows[~dirty]])[:MOST_CHOICES])
         ordered = sorted(chosen, key=lambda row: (row.entity, row.member.name))
         return ordered, len(rows) > MOST_CHOICES
 

@@ -97,9 +97,9 @@ class _Tables:
         op = columns["op"]
         marks = np.flatnonzero(op <= Op.FIRE.value)
         fired = op[marks] == Op.FIRE.value
-        cases = np.cumsum(np.append(self._case, ~fired), dtype="i4")
-        steps = np.cumsum(np.append(self._step, fired), dtype="i4")
-        times = np.append(self._time, np.where(fired, columns["new"][marks], -inf))
+        cases = np.cumsum(np.hstack([self._case, ~fired]), dtype="i4")
+        steps = np.cumsum(np.hstack([self._step, fired]), dtype="i4")
+        times = np.hstack([self._time, np.where(fired, columns["new"][marks], -inf)])
         self._case, self._step, self._time = cases[-1], steps[-1], times[-1]
         lengths = np.diff(marks, prepend=0, append=len(op))
         named = {"case": cases, "step": steps, "time": times}
@@ -112,7 +112,7 @@ class _Tables:
         old_rows, new_rows = (value_rows[side[value_rows] >= 0] for side in (old, new))
         arrays = {}
         for name, rows, numbers in (
-            ("text", np.append(ref_rows, new_rows), np.append(ref[ref_rows], new[new_rows])),
+            ("text", np.hstack([ref_rows, new_rows]), np.hstack([ref[ref_rows], new[new_rows]])),
             ("old_text", old_rows, old[old_rows]),
         ):
             if len(rows):

@@ -30,11 +30,11 @@ class Stays:
             table = join([earlier | {"first": np.zeros(size(earlier), "i8")}, table])
         keys = pair(table["entity"], table["first"])
         order = keys.argsort(kind="stable")
-        stay = np.append(-1, order)[
+        stay = np.hstack([-1, order])[
             keys[order].searchsorted(pair(entity, np.arange(count)), "right")
         ]
-        stay[np.append(table["entity"], -1)[stay] != entity] = -1
-        last = np.append(first_from(cases, table["first"], cases, count), -1)
+        stay[np.hstack([table["entity"], -1])[stay] != entity] = -1
+        last = np.hstack([first_from(cases, table["first"], cases, count), -1])
         np.minimum.at(last, stay[exits], exits)
         stay[last[stay] < np.arange(count)] = -1
         self.table, self.last, self.of_row = table, last[:-1], stay
@@ -68,7 +68,7 @@ class Clocks:
                 advance = np.diff(time, prepend=0.0)
                 advance = np.where(advance < anchor, (advance + anchor) - anchor, advance)
                 age = _accumulate(np.add, np.where(implied, advance, age), implied)
-        self._time, self._age = np.append(time, 0.0), np.append(age, 0.0)
+        self._time, self._age = np.hstack([time, 0.0]), np.hstack([age, 0.0])
         self._stays = stays
         index = np.empty(len(order), "i8")
         index[order] = np.arange(len(order))

@@ -33,8 +33,8 @@ class Entries:
     def add(self, steps: Steps) -> None:
         rows, info = steps.rows, steps.info
         cases, entries = where(steps.op, Op.CASE), where(steps.op, Op.ENTER)
-        ids = np.append(self._case, rows["old"][cases])
-        seeds = np.append(self._seed, rows["new"][cases] if info.case_based else 0 * cases)
+        ids = np.hstack([self._case, rows["old"][cases]])
+        seeds = np.hstack([self._seed, rows["new"][cases] if info.case_based else 0 * cases])
         self._case, self._seed = ids[-1], seeds[-1]
         steps.pile.add(place(cases, Slot.ROW), Form.CASE, value=seeds[1:])
         about = steps.about(entries) | {"time": steps.own_time[entries]}
@@ -101,7 +101,7 @@ class Entries:
         index = index[(entry[index] >= 0) & names.shown_at_entry[rows["member"][index]]]
         own = {"entry": entry[index], "name": rows["member"][index], "value": rows["new"][index]}
         starts = join([*built_in, own])
-        starts["detail"] = np.append(np.zeros(size(starts) - len(index)), details[index])
+        starts["detail"] = np.hstack([np.zeros(size(starts) - len(index)), details[index]])
         places = place(starts["entry"], Slot.INITIAL, names.ranks[starts["name"]])
         # A model's own attribute replaces a built-in one of that name.
         places, last = np.unique(places[::-1], return_index=True)

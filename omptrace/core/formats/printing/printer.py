@@ -29,7 +29,7 @@ class Printer:
     def text(self, batch: Batch) -> Callable[[], memoryview]:
         """What gives the next lines. It may be called on another thread."""
         cases = where(batch.messages["form"], Form.CASE)
-        seeds = np.append(self._seed, batch.messages["value"][cases])
+        seeds = np.hstack([self._seed, batch.messages["value"][cases]])
         self._seed = seeds[-1]
         lengths = np.diff(cases, prepend=0, append=len(batch.messages["form"]))
         messages, passes = self._selection.select(batch, seeds.repeat(lengths))
@@ -45,9 +45,9 @@ class Printer:
         notes = where(form, Form.NOTE)
         texts = [batch.texts[int(number)] for number in messages["detail"][notes].tolist()]
         if not self._line and passes.any():
-            notes, texts = np.append(notes, passes.argmax()), [*texts, self._heading]
+            notes, texts = np.hstack([notes, passes.argmax()]), [*texts, self._heading]
         if not self._cut and over.any():
-            notes, texts, self._cut = np.append(notes, over.argmax()), [*texts, LIMIT_LINE], True
+            notes, texts, self._cut = np.hstack([notes, over.argmax()]), [*texts, LIMIT_LINE], True
         self._line += int(np.count_nonzero(passes))
         if not options.show_queued_unchanged:
             passes &= (form != Form.QUEUED.value) | (messages["value"] != messages["detail"])

@@ -83,7 +83,7 @@ class RecordedMessages:
         heads = where(op, Op.CASE, Op.FIRE)
         times = np.where(op[heads] == Op.FIRE.value, new[heads], -inf)
         now = last_before(heads, index, times, self._now)
-        self._now = np.append(self._now, times)[-1]
+        self._now = np.hstack([self._now, times])[-1]
         time = np.where(np.isnan(rows["time"]), now, rows["time"])
         detail = np.where((op == Op.SCHEDULE.value) & np.isnan(old), inf, old)
         value = np.where(op == Op.TICK.value, time, new)
@@ -126,7 +126,7 @@ def _file_order(columns: Rows) -> np.ndarray:
     printed = columns["flags"] & Flag.INFERRED.value == 0
     rows = np.flatnonzero(printed | np.isin(op, _STATEFUL))
     marks = np.flatnonzero(printed)
-    lines = np.append(line[marks], np.iinfo("i4").max)[marks.searchsorted(rows)]
+    lines = np.hstack([line[marks], np.iinfo("i4").max])[marks.searchsorted(rows)]
     lines[op[rows] == Op.CASE.value] = 0
     order: np.ndarray = rows[np.lexsort((lines, np.cumsum(op == Op.CASE.value)[rows]))]
     return order

@@ -40,8 +40,8 @@ def scope_ends(rows: Rows, openers: Column) -> Column:
     Effects are recorded depth first, so that is the first whose cause lies before it. Times are
     calculated after the event, whatever their cause.
     """
-    cause = np.append(np.where(rows["op"] == Op.SCHEDULE.value, -1, rows["cause"]), -1)
-    calculating = np.append(rows["flags"] & Flag.CALCULATING.value, 0)
+    cause = np.hstack([np.where(rows["op"] == Op.SCHEDULE.value, -1, rows["cause"]), -1])
+    calculating = np.hstack([rows["flags"] & Flag.CALCULATING.value, 0])
     ends, going = openers + 1, np.arange(len(openers))
     while len(going):
         opener, end = openers[going], ends[going]

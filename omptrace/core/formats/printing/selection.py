@@ -84,8 +84,8 @@ class Selection:
         passes |= (others[at] == messages["entity"]) & (since[at] < np.arange(len(passes)))
         added = take(messages, since)
         added["form"][:], added["value"][:] = Form.SELECTED, others
-        order = np.append(np.arange(len(passes)), since).argsort(kind="stable")
-        return take(join([messages, added]), order), np.append(passes, since >= 0)[order]
+        order = np.hstack([np.arange(len(passes)), since]).argsort(kind="stable")
+        return take(join([messages, added]), order), np.hstack([passes, since >= 0])[order]
 
 
 def _table(increment: Member) -> str:

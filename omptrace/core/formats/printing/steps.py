@@ -73,7 +73,7 @@ class Steps:
 
         # The others age without a row, newest first and so in among those that have one.
         who, when = self.stays.present_at(heads[for_all])
-        who, when = np.append(who, stay[heads[~for_all]]), np.append(when, heads[~for_all])
+        who, when = np.hstack([who, stay[heads[~for_all]]]), np.hstack([when, heads[~for_all]])
         number = heads.searchsorted(when)
         keys, wanted = pair(head, descending(stay[recorded])), pair(when, descending(who))
         before = np.minimum(first_from(keys, wanted, recorded, size(rows)), over[number])
@@ -83,18 +83,18 @@ class Steps:
 
         self._set_now(heads[is_end], over[is_end])
         changes = {
-            "stay": np.append(who, stay[aged]),
-            "place": np.append(2 * before, 2 * aged + 1),
-            "time": np.append(goal[number], rows["new"][aged]),
-            "age": np.append(own_age, rows["old"][aged]),
+            "stay": np.hstack([who, stay[aged]]),
+            "place": np.hstack([2 * before, 2 * aged + 1]),
+            "time": np.hstack([goal[number], rows["new"][aged]]),
+            "age": np.hstack([own_age, rows["old"][aged]]),
         }
         self._set_clocks(changes)
         implied = place(before, Slot.AGEING, descending(who))
         places = {
-            "age": np.append(implied, place(aged, Slot.ROW)),
-            "time": np.append(implied, place(ends, Slot.SCOPE_END, descending(aged))),
+            "age": np.hstack([implied, place(aged, Slot.ROW)]),
+            "time": np.hstack([implied, place(ends, Slot.SCOPE_END, descending(aged))]),
         }
-        self._add_clock_changes(changes["stay"], np.append(when, aged), places)
+        self._add_clock_changes(changes["stay"], np.hstack([when, aged]), places)
         self.event_rows = np.arange(size(rows))  # Before which each row's EVENT is printed.
         self.event_rows[heads] = over
 
@@ -105,7 +105,7 @@ class Steps:
         if self.blocks:
             times[self.op[heads] == Op.CASE.value] = 0.0
         lengths = np.diff(heads, prepend=0, append=len(self.op))
-        self.now: Column = np.repeat(np.append(self._now_before, times), lengths)
+        self.now: Column = np.repeat(np.hstack([self._now_before, times]), lengths)
         for start, stop in zip(over, first_from(heads, run_ends, heads, len(self.op)), strict=True):
             self.now[start:stop] = self.info.end_time
 
@@ -118,7 +118,7 @@ class Steps:
         self.own_time, age = self.clocks.at(stay, np.arange(1, 2 * len(stay), 2))
         if self.blocks:
             age = np.where((stay >= 0) & (now > self.own_time), now - self.own_time, 0.0)
-        kind = np.where(stay >= 0, np.append(table["kind"], 0)[stay], self.rows["member"])
+        kind = np.where(stay >= 0, np.hstack([table["kind"], 0])[stay], self.rows["member"])
         self.subjects = {"time": now, "kind": kind, "age": age}
 
     def _add_clock_changes(self, stay: Column, row: Column, places: Rows) -> None:

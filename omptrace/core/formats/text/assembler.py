@@ -52,7 +52,7 @@ class Assembler:
         births = self.cases.births(rows)
         starts = self.cases.starts(rows, births)
         if not self._in_case:
-            starts = np.append(0, starts)
+            starts = np.hstack([0, starts])
         events = find_events(rows, self._names, starts, self.cases.clock)
         if self._at_step:
             events.start[:1] = 0
@@ -96,8 +96,8 @@ class Assembler:
         closes = starts if self._sent and not self._closed else starts[1:]
         self._closed = final and self._tally.ends_well(self.cases.alive)
         if self._closed:
-            closes = np.append(closes, count)
-        begins = np.append(0, closes[:-1])[: len(closes)]
+            closes = np.hstack([closes, count])
+        begins = np.hstack([0, closes[:-1]])[: len(closes)]
         ends = case_ends(rows, begins, closes)
         bounds = np.sort(np.concatenate([events.start[events.opens], starts, ends, [count]]))
         end_ids = self._add_ends(draft, events, begins, ends)
@@ -123,10 +123,10 @@ class Assembler:
             [{name: part[name] for name in ("op", "new")} for part in (draft.rows, self._held)]
         )
         founder = births.row.searchsorted(starts)
-        following = np.append(starts[1:], size(rows))
-        known = np.append(births.row, following[-1:])[founder] < following
+        following = np.hstack([starts[1:], size(rows)])
+        known = np.hstack([births.row, following[-1:]])[founder] < following
         case_id, seed = (
-            np.where(known, np.append(values, nan)[founder], nan)
+            np.where(known, np.hstack([values, nan])[founder], nan)
             for values in (births.case_id, births.seed)
         )
         checksums = where(rows["op"], Op.NOTE)
@@ -237,9 +237,9 @@ class Assembler:
         # A change at another time than its step's is the work of an event that is not shown.
         times = np.where(op[heads] == Op.CASE.value, -inf, journal["new"][heads])
         lengths = np.diff(heads, prepend=0, append=len(op))
-        stray = np.flatnonzero(journal["time"] != np.repeat(np.append(clock, times), lengths))
+        stray = np.flatnonzero(journal["time"] != np.repeat(np.hstack([clock, times]), lengths))
         stray = stray[np.isin(op[stray], (Op.CHANGE, Op.ADD, Op.REMOVE))]
-        ended = np.append(self._ended, op[heads] == Op.END.value)
+        ended = np.hstack([self._ended, op[heads] == Op.END.value])
         stray = stray[~ended[heads.searchsorted(stray)]]
         cause[stray], self._ended = NO_ROW, bool(ended[-1])
         # Those at the very end are the prelude of an event that was cut off.

@@ -35,7 +35,7 @@ class Lines:
 
     @cached_property
     def starts(self) -> Column:
-        return np.append(0, self.ends[:-1] + 1)
+        return np.hstack([0, self.ends[:-1] + 1])
 
     def text(self, index: int) -> str:
         line = self.data[self.starts[index] : self.ends[index]]

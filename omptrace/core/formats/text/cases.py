@@ -76,8 +76,8 @@ class Cases:
         entries, exits = where(op, Op.ENTER), where(op, Op.EXIT)
         empty = self.alive + entries.searchsorted(row) - exits.searchsorted(row) <= 0
         # An entity that enters an empty model during an event does so at that event's time.
-        highest = np.maximum.accumulate(np.append(self.seen[-1:], births.entity))
-        follows = births.entity - np.append(0, highest)[-len(row) - 1 : -1] <= self.stride
+        highest = np.maximum.accumulate(np.hstack([self.seen[-1:], births.entity]))
+        follows = births.entity - np.hstack([0, highest])[-len(row) - 1 : -1] <= self.stride
         emptied = empty & births.alone & (births.entry >= 0)
         emptied &= (time[births.entry] < clock) | (follows & (time[births.entry] != clock))
         checked = (op[row - 1] == Op.NOTE.value) & ~np.isnan(rows["new"][row - 1]) & births.alone
@@ -89,7 +89,7 @@ class Cases:
             begins &= emptied | checked | (events.searchsorted(row) > 0)
 
         seeded = np.flatnonzero(births.seed > 0)
-        previous = np.append(self._seed, births.seed[seeded][:-1])[: len(seeded)]
+        previous = np.hstack([self._seed, births.seed[seeded][:-1]])[: len(seeded)]
         begins[seeded] = np.where(previous > 0, births.seed[seeded] != previous, begins[seeded])
         if not len(self.seen):
             begins[:1] = False

@@ -43,8 +43,8 @@ class Causes:
                     ids = [i for i, m in enumerate(members) if m.name == link]
                     values = take(links, np.isin(links["member"], ids))
                     index = latest(values, holder, draft.places[calculations])
-                    holder = np.nan_to_num(np.append(values["time"], NO_ENTITY)[index])
-                    since = np.append(values["place"], 0)[index]
+                    holder = np.nan_to_num(np.hstack([values["time"], NO_ENTITY])[index])
+                    since = np.hstack([values["place"], 0])[index]
                 for member in (member for member in changed if members[member].name == name):
                     change = _first(rows, changed[member], holder, calculations, endings)
                     own = (change >= 0) & (draft.places[change] > since)

@@ -70,7 +70,7 @@ class Draft:
         order = order[: np.count_nonzero(places != NOWHERE)]
         rows = {name: column.take(order) for name, column in join(self._parts).items()}
         heads = where(rows["op"], Op.CASE, Op.FIRE, Op.END)
-        causes = np.append(cause, heads + self.first).astype("i4")
+        causes = np.hstack([cause, heads + self.first]).astype("i4")
         rows["cause"] = np.repeat(causes, np.diff(heads, prepend=0, append=len(order)))
         rows["cause"][heads] = NO_ROW
         for column, ids, values in self._edits:

@@ -48,11 +48,11 @@ class Endings:
         keys = self.exit_entity.astype("i8") << 32 | self.exit_place
         order = keys.argsort()
         at = keys[order].searchsorted(found["entity"] << 32 | found["place"])
-        key, cause = np.append(keys[order], -1)[at], np.append(self.exit_id[order], NO_ROW)[at]
+        key, cause = np.hstack([keys[order], -1])[at], np.hstack([self.exit_id[order], NO_ROW])[at]
         exits = np.where(key >> 32 == found["entity"], key & 0xFFFFFFFF, NOWHERE)
         at = self.close_place.searchsorted(found["place"])
-        closes = np.append(self.close_place, NOWHERE)[at]
-        cause = np.where(exits < closes, cause, np.append(self.close_id, NO_ROW)[at])
+        closes = np.hstack([self.close_place, NOWHERE])[at]
+        cause = np.where(exits < closes, cause, np.hstack([self.close_id, NO_ROW])[at])
         return np.minimum(exits, closes), cause
 
     def step_end(self, places: Column) -> Column:
@@ -101,8 +101,8 @@ def chains(found: Rows, track: Column, endings: Endings) -> Rows:
     found, key = take(found, order), key[order]
     found["end"], found["ender"] = endings.of(found)
     linked = (key[1:] == key[:-1]) & (found["place"][1:] < found["end"][:-1])
-    found["follows"] = np.append(False, linked)[: len(key)]
-    found["last"] = np.append(~linked, True)[: len(key)]
+    found["follows"] = np.hstack([False, linked])[: len(key)]
+    found["last"] = np.hstack([~linked, True])[: len(key)]
     return found
 
 
@@ -122,4 +122,4 @@ def latest(found: Rows, entity: Column, places: Column) -> Column:
     keys = found["entity"] << 32 | found["place"]
     order = keys.argsort(kind="stable")
     index = last_before(keys[order], entity.astype("i8") << 32 | places, order, -1)
-    return np.where(np.append(found["entity"], 0)[index] == entity, index, -1)
+    return np.where(np.hstack([found["entity"], 0])[index] == entity, index, -1)

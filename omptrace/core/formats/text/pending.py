@@ -42,7 +42,7 @@ class Pending:
         index = np.arange(len(ids))
         chain_start = np.maximum.accumulate(np.where(follows, 0, index))
         newest = np.maximum.accumulate(np.where(fired_here, -1, index))
-        previous = np.append(-1, newest[:-1])[: len(ids)]
+        previous = np.hstack([-1, newest[:-1]])[: len(ids)]
         known = previous >= chain_start
         earlier = found["time"][previous]
         new = found["place"] > 0
@@ -126,7 +126,7 @@ class Pending:
         entity, index = found["entity"], np.arange(size(found))
         moves = np.flatnonzero(found["moved"] & (found["place"] > 0))
         end = endings.step_end(found["place"][moves])
-        final = np.append(run_starts(entity[moves] << 32 | end)[1:], len(moves))[: len(moves)] - 1
+        final = np.hstack([run_starts(entity[moves] << 32 | end)[1:], len(moves)])[: len(moves)] - 1
         moves, places = moves[final], place(end[final], Slot.HIDDEN_EVENT)
         due = np.full(len(moves), inf)
         for timer in np.unique(found["member"]):
@@ -154,7 +154,7 @@ class Pending:
             self._limits.recall(found, endings, queued["entity"]), self._names.track, endings
         )
         self._limits.keep(survivors(found, found["last"]))
-        limit = np.append(found["time"], inf)[latest(found, queued["entity"], queued["place"])]
+        limit = np.hstack([found["time"], inf])[latest(found, queued["entity"], queued["place"])]
         slack = _WAS_PRECISION if self._tally.style == "readable" else 0.0
         censored = queued["id"][(queued["time"] > limit + slack) & (queued["time"] != inf)]
         inferred = censored - draft.first >= size(rows)

@@ -41,7 +41,7 @@ def absorb_next_times(rows: Rows) -> None:
 def find_events(rows: Rows, names: Names, case_starts: Column, clock: float) -> Events:
     op, member, entity, time = (rows[name] for name in ("op", "member", "entity", "time"))
     row = where(op, Op.FIRE, Op.TICK)
-    previous = np.append(-1, row[:-1])[: len(row)]
+    previous = np.hstack([-1, row[:-1]])[: len(row)]
     barriers = where(op, *BARRIERS)
     barrier = last_before(barriers, row, barriers, -1)
     case_start = last_before(case_starts, row + 1, case_starts, -1)
@@ -60,7 +60,7 @@ def find_events(rows: Rows, names: Names, case_starts: Column, clock: float) -> 
         effects[event[own]] = values[own]
 
     # Within an instant, only a recalculation marks the end of the step before.
-    same_instant = (time[row] == np.append(clock, time[row[:-1]])[: len(row)]) & (
+    same_instant = (time[row] == np.hstack([clock, time[row[:-1]]])[: len(row)]) & (
         (case_start <= previous) | (case_start < 0)
     )
     unclear = np.flatnonzero(same_instant & ((barrier < 0) | (op[barrier] != Op.SCHEDULE.value)))
@@ -85,7 +85,7 @@ def find_events(rows: Rows, names: Names, case_starts: Column, clock: float) -> 
 def _in_firing_order(timer: Column, joins: Column, ranks: Column | None) -> Column:
     """One hidden event updates each timer at most once, in a fixed order."""
     if ranks is not None:
-        return np.append(False, ranks[timer[1:]] > ranks[timer[:-1]])
+        return np.hstack([False, ranks[timer[1:]] > ranks[timer[:-1]]])
     key = np.cumsum(~joins) << 16 | timer
     first = np.zeros(len(timer), bool)
     first[np.unique(key, return_index=True)[1]] = True

@@ -98,7 +98,7 @@ def _sub_values(entity: Column, time: Column, fired: Column, clash: int, most: i
     ids, scores = np.unique(entity), {1: -1}
     for count in range(2, min(most, MOST_SUB_VALUES) + 1):
         order = sample[(entity[sample] % count).argsort(kind="stable")]
-        same_lane = np.append(np.diff(entity[order] % count) == 0, False)
+        same_lane = np.hstack([np.diff(entity[order] % count) == 0, False])
         if not len(_clashes(entity[order], time[order], fired[order] & same_lane)):
             scores[count] = int(np.isin(ids + count, ids).sum())
     return max(scores, key=scores.__getitem__)

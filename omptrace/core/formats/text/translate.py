@@ -103,12 +103,12 @@ class Translator:
         """Only threads, whose ids start above 1, can make the Line column go back."""
         self._one_thread = self._one_thread or bool((split.columns["id"] == 1).any())
         numbered = split.columns["counter"] > 0
-        counters = np.append(np.int32(self._counter), split.columns["counter"][numbered])
+        counters = np.hstack([np.int32(self._counter), split.columns["counter"][numbered]])
         self._counter = int(counters[-1])
         back = np.flatnonzero(counters[1:] < counters[:-1])
         back = back[counters[back + 1] > 1]  # Two traces in one file.
         if not self._one_thread:  # Even then, one entity's rows stay in order.
-            ids = np.append(np.int32(NO_ENTITY), split.columns["id"][numbered])
+            ids = np.hstack([np.int32(NO_ENTITY), split.columns["id"][numbered]])
             back = back[ids[back] == ids[back + 1]]
         if len(back) > (0 if self._one_thread else _RACES):
             line = split.columns["line"][numbered][back[0]] + first_line
@@ -192,5 +192,7 @@ def _with_listed(rows: Rows, listed: list[tuple[int, int, int]]) -> Rows:
         new=other,
         **copied,
     )
-    places = np.append(np.arange(len(rows["op"])), np.where(initial, source + 0.25, source - 0.25))
+    places = np.hstack(
+        [np.arange(len(rows["op"])), np.where(initial, source + 0.25, source - 0.25)]
+    )
     return take(join([rows, extra]), places.argsort(kind="stable"))

@@ -95,7 +95,7 @@ class Hits:
         early, late = becomes_true(self.journal, parsed, start, stop)
         # What ageing made true may be undone by the event, so the cursor stops inside the step.
         aged = np.isin(self.journal["op"][early], [Op.FIRE, Op.AGE, Op.EXIT])
-        rows, positions = np.append(early, late), np.append(early + aged, self._stops(late))
+        rows, positions = np.hstack([early, late]), np.hstack([early + aged, self._stops(late)])
         order = np.lexsort([rows, positions])
         return rows[order], positions[order]
 
@@ -147,7 +147,7 @@ class Hits:
         first = journal.count_before(Op.FIRE, journal.case_start(start))
         fired = journal.rows_of(Op.FIRE)[first : journal.count_before(Op.FIRE, stop)]
         late = fired.compress(journal["new"].take(fired) >= time)
-        firsts = np.unique(np.append(0, late.searchsorted(cases)))
+        firsts = np.unique(np.hstack([0, late.searchsorted(cases)]))
         return late[firsts[firsts < len(late)]]
 
     def _tied(self, start: int, stop: int) -> Column:

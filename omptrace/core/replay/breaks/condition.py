@@ -136,10 +136,10 @@ class _Samples:
         self.op, self.member = (journal[name].take(self.rows) for name in ("op", "member"))
         fired = journal.rows_of(Op.FIRE)
         self.step = fired.searchsorted(self.rows.astype("i4"), "right")
-        self.is_first = np.append(True, self.entity[1:] != self.entity[:-1])
-        opens = self.is_first | np.append(True, self.step[1:] != self.step[:-1])
+        self.is_first = np.hstack([True, self.entity[1:] != self.entity[:-1]])
+        opens = self.is_first | np.hstack([True, self.step[1:] != self.step[:-1]])
         self.first = np.flatnonzero(opens | (self.op == Op.EXIT.value))
-        self.last = np.append(self.first[1:], len(keys)) - 1
+        self.last = np.hstack([self.first[1:], len(keys)]) - 1
 
     def rising_rows(self) -> tuple[Column, Column]:
         term, count = self.expression.whole, len(self.first)
@@ -152,10 +152,10 @@ class _Samples:
         )
         new_entity = self.is_first[self.first]
         early = early & ~new_entity
-        earlier = np.append(False, late[:-1]) & ~new_entity
+        earlier = np.hstack([False, late[:-1]]) & ~new_entity
         at_first, at_last = self.first[early & ~earlier], self.last[late & ~early]
         if EVENT in after:
-            at_first = self.first[early & ~earlier & ~np.append(False, early[:-1])]
+            at_first = self.first[early & ~earlier & ~np.hstack([False, early[:-1]])]
         return self.rows[at_first], self.rows[at_last]
 
     def _before(self, name: str, after: Column) -> Column:

@@ -52,7 +52,7 @@ class ReportedError:
         found = np.flatnonzero(journal["new"][cases] == self.seed)
         if not len(found):
             return None
-        return range(*np.append(cases, len(journal))[found[0] : found[0] + 2].tolist())
+        return range(*np.hstack([cases, len(journal)])[found[0] : found[0] + 2].tolist())
 
     def is_within(self, journal: Journal) -> bool:
         """Whether the journal already goes past the place."""

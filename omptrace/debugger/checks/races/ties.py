@@ -70,8 +70,8 @@ def arbitrary_ties(journal: Journal, steps: int) -> list[Ties]:
         return []
     cases = journal.rows_of(Op.CASE).searchsorted(fired)
     moves = (np.diff(journal["new"][fired]) != 0) | (np.diff(cases) != 0)
-    starts = np.flatnonzero(np.append(True, moves))
-    ends = np.append(starts[1:], len(fired))
+    starts = np.flatnonzero(np.hstack([True, moves]))
+    ends = np.hstack([starts[1:], len(fired)])
     if steps < len(fired) or journal.status is not Status.FINISHED:
         steps = int(starts[starts.searchsorted(min(steps, len(fired) - 1), "right") - 1])
     winner, pair = _tied_steps(journal)

@@ -141,17 +141,17 @@ class NetworkState:
         is_value = (op == Op.CHANGE.value) | (op == Op.INITIAL.value)
         updates = np.flatnonzero(is_value & (entity <= self._blocks))
         for key, where in _groups(entity[updates] << 16 | member[updates]):
-            rows = self._updates[key >> 16].setdefault(key & 0xFFFF, Growing("i4"))
-            rows.extend(updates[where] + start)
+            updated = self._updates[key >> 16].setdefault(key & 0xFFFF, Growing("i4"))
+            updated.extend(updates[where] + start)
 
         is_link = np.array([known.role is Role.LINK for known in journal.members])
         moves = np.flatnonzero(is_value & is_link[member]) + start
         exits = np.flatnonzero(op == Op.EXIT.value) + start
-        staying = np.append(self._open, np.arange(len(moves)) + len(self._moves.values))
+        staying = np.hstack([self._open, np.arange(len(moves)) + len(self._moves.values)])
         self._moves.extend(moves)
         self._until.extend(np.full(len(moves), OPEN))
         # Sorted by entity, each stay is followed by the move or exit that ends it.
-        rows = np.append(self._moves.values[staying], exits)
+        rows = np.hstack([self._moves.values[staying], exits])
         order = np.argsort(journal["entity"][rows], kind="stable")
         owners = journal["entity"][rows[order]]
         ended = np.flatnonzero((owners[:-1] == owners[1:]) & (order[:-1] < len(staying)))

@@ -25,7 +25,9 @@ class DiagramPanel(Panel):
             ("−", "Zoom out", partial(self.view.zoom, 1 / ZOOM_STEP)),
             ("Fit", "Show the whole diagram", self.view.show_all),
         ):
-            button = self.buttons[name] = QToolButton(text=text, toolTip=name, autoRaise=True)
+            button = self.buttons[name] = QToolButton(autoRaise=True)
+            button.setText(text)
+            button.setToolTip(name)
             button.setAccessibleName(name)
             button.clicked.connect(lambda _=False, action=action: action())
             tools.addWidget(button)

@@ -187,7 +187,7 @@ class Picture:
         inner = strip.adjusted(0, 5, 0, -4)
         share = (values / 2 - least / 2) / (most / 2 - least / 2 or 1) + (0.5 * (most == least))
         ys = inner.bottom() - share.clip(-0.1, 1.1) * inner.height()
-        xs = frame.pixel_x(np.append(x, max(series.end, x[-1])))
+        xs = frame.pixel_x(np.hstack([x, max(series.end, x[-1])]))
         path = pg.arrayToQPath(xs.repeat(2)[1:-1], ys.repeat(2), connect="finite")
         colour = QColor(colours.accent if series.member else colours.muted)
         sparse = whole and len(x) < strip.width() / 4
