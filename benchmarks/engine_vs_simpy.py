@@ -34,13 +34,33 @@ def omptrace_rate(**settings: object) -> float:
     return recording.steps / (time.process_time() - began)
 
 
+def steady_cost(model: Path | str, steps: int, **settings: object) -> float:
+    """Microseconds per event once the population has been created."""
+    recording = omptrace.start(model, settings)
+    began = time.process_time()
+    recording.advance(steps)
+    return (time.process_time() - began) / recording.steps * 1e6
+
+
+def scaling() -> None:
+    for name, model, size, steps in (
+        ("all birthdays tied", MODEL, "People", 15),
+        ("contagion, no ties", "contagion", "Founders", 4),
+    ):
+        small = min(steady_cost(model, steps * 1000, **{size: 1000}) for _ in range(ROUNDS))
+        large = steady_cost(model, steps * 100_000, **{size: 100_000})
+        print(
+            f"{name}: {small:.1f} µs an event with 1,000 entities, "
+            f"{large:.1f} with 100,000 ({large / small:.2f}x)"
+        )
+
+
 def main() -> None:
     workloads = {
         "SimPy, 10,000 processes, nothing recorded": simpy_rate,
         "omptrace, 6,000 cases of 1 person": lambda: omptrace_rate(SimulationCases=6000),
         "omptrace, 1 case of 1,000 people": lambda: omptrace_rate(People=1000),
-        "omptrace, 1 case of 10,000 people": lambda: omptrace_rate(People=10_000, Years=30),
-        "omptrace, 1 case of 100,000 people": lambda: omptrace_rate(People=100_000, Years=10),
+        "omptrace, 1 case of 10,000 people": lambda: omptrace_rate(People=10_000),
     }
     rounds = [[measure() for measure in workloads.values()] for _ in range(ROUNDS)]
     best = [max(rates) for rates in zip(*rounds, strict=True)]
@@ -50,3 +70,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    scaling()

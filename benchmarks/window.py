@@ -34,7 +34,7 @@ print(time.thread_time(), flush=True)
 OUR_WINDOW = """
 import sys, time
 from omptrace.cli.app import run_command
-from omptrace.cli.commands import open as command
+from omptrace.cli import launch
 
 def until_usable():
     from PySide6.QtWidgets import QApplication
@@ -52,7 +52,7 @@ def load_qt():
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, sys.argv[1])
     QApplication.exec = until_usable
 
-command.load_qt = load_qt
+launch.load_qt = load_qt
 run_command(["twirl"])
 """
 

@@ -4,8 +4,6 @@ import importlib
 import pkgutil
 import sys
 
-import typer
-
 from omptrace.cli import commands
 from omptrace.core.errors import InputError, ModelError
 
@@ -18,9 +16,28 @@ model folder or the name of an example. A TARGET is a MODEL or a trace file."""
 
 def run_command(arguments: list[str]) -> int:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    if arguments[:1] not in (["--help"], ["-h"]):
-        if not arguments or arguments[0] not in names:
-            arguments = [WINDOW, *arguments]
+    try:
+        if len(arguments) > 1 or any(each in names or each[:1] == "-" for each in arguments):
+            _parse_and_run(arguments, names)
+        else:  # With nothing to parse, the window opens sooner without typer.
+            from omptrace.cli.launch import launch
+
+            launch(arguments[0] if arguments else None)
+    except (InputError, ModelError) as error:
+        print(f"omptrace: {error}", file=sys.stderr)
+        return 1 if isinstance(error, ModelError) else 2
+    except SystemExit as done:
+        return int(done.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parse_and_run(arguments: list[str], names: list[str]) -> None:
+    import typer
+
+    if arguments[0] not in ("--help", "-h"):
+        arguments = arguments if arguments[0] in names else [WINDOW, *arguments]
         names = arguments[:1]  # The others are not imported, to start sooner.
     app = typer.Typer(
         add_completion=False,
@@ -31,11 +48,4 @@ def run_command(arguments: list[str]) -> int:
     app.callback(help=HELP)(lambda: None)
     for name in names:
         app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
-    try:
-        app(arguments, prog_name="omptrace")
-    except (InputError, ModelError) as error:
-        print(f"omptrace: {error}", file=sys.stderr)
-        return 1 if isinstance(error, ModelError) else 2
-    except SystemExit as done:
-        return int(done.code or 0)
-    return 0
+    app(arguments, prog_name="omptrace")

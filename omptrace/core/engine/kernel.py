@@ -24,6 +24,7 @@ Entry = list[Any]
 TIME, ROW, ACTION, SUBJECT, MEMBER, ENTITY = 0, 4, 5, 6, 7, 8
 
 _IN_CASES = "While setting up or ending a case"
+_LARGE_POPULATION = 2000
 _QUIET_STREAK = 8  # Events in one instant before repeats are counted.
 
 
@@ -58,6 +59,7 @@ class Kernel(Recorder, ABC):
         self._streak = 0
         self._repeats = Repeats(options.loop_limit, 0)
         self._compact_at = 4096
+        self._collected_at = 0
         self._between_events = _IN_CASES
 
     # What a kind of model supplies.
@@ -149,7 +151,6 @@ class Kernel(Recorder, ABC):
             return self.status
         self.status = Status.RUNNING
         goal = self.steps + steps
-        # Collections would keep rescanning every entity; there is one at the end instead.
         collecting = gc.isenabled()
         gc.disable()
         try:
@@ -169,6 +170,7 @@ class Kernel(Recorder, ABC):
                 raise
         finally:
             if collecting:
+                self._collect_garbage()
                 gc.enable()
         return self.status
 
@@ -297,6 +299,18 @@ class Kernel(Recorder, ABC):
             self._compact_at = 4096 + 2 * len(self.heap)
         if self.base > MOST_ROWS:
             raise ModelError(f"A run can record at most {MOST_ROWS:,} rows.")
+
+    def _collect_garbage(self) -> None:
+        """Left alone, Python rescans a large population each time a quarter of it has changed."""
+        population = self.population()
+        if population < _LARGE_POPULATION or gc.get_freeze_count():
+            return
+        if self.steps - self._collected_at > 20 * population:
+            self._collected_at = self.steps
+            gc.collect()
+        else:  # Together these move every object to the oldest generation, unscanned.
+            gc.freeze()
+            gc.unfreeze()
 
     def _fail(self, error: BaseException) -> None:
         self.status = Status.FAILED

@@ -80,7 +80,8 @@ class Machine:
     def _generate(self) -> None:
         run = self.run
         program = Program(
-            self.model, run.ordering, run.options.watch_reads, run.members, run.name_ranks,
+            self.model, run.ordering, run.options.watch_reads, bool(run.options.interventions),
+            run.members, run.name_ranks,
             self.numbers, self._labels, self.namespace,
         )  # fmt: skip
         exec(compile(codegen.write(program), GENERATED_FILE, "exec"), self.namespace)

@@ -94,7 +94,8 @@ def _assignment(program: Program, known: Field) -> Lines:
             "frame = getframe(1)",
             "try: site = sites[id(frame.f_code) + frame.f_lasti]",
             "except KeyError: site = run.site_of_frame(frame)",
-            f"{setter}(self, new, run.cause, site)",
+            "cause = run.cause",
+            *_setter(program, known),
         ],
     )
 

@@ -89,7 +89,7 @@ def _fire(program: Program, event: KindEvent) -> Lines:
     def announce(age: str) -> Lines:
         row = program.record(
             Op.FIRE, event, entity="entity", cause="entry[4]", ref="entry[4]", old=age, new="time",
-            flags=f"run.fire_flags << {FLAG_SHIFT}",
+            flags=f"run.fire_flags << {FLAG_SHIFT}" if program.forkable else "",
         )  # fmt: skip
         return [row, f"run.cause = row = {LAST_ROW}"]
 

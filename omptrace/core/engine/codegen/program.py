@@ -42,6 +42,7 @@ class Program:
     model: Model
     ordering: Ordering
     watch_reads: bool
+    forkable: bool  # Whether a what-if may put an event first.
     members: list[Member]
     name_ranks: dict[str, int]
     numbers: dict[Any, int]  # The member of each kind, field and event, and of each (timer,).
