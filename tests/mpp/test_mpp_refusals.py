@@ -46,6 +46,9 @@ def test_one_report_holds_every_problem_with_file_and_line(tmp_path):
         ("", "int a, b; std::tie(a, b) = std::tie(b, a);", "to this std::tie"),
         ("", "int a, b; auto both = std::tie(a, b);", "keeping a std::tie"),
         ("", "std::deque<int> d(2); int &n = d[1]; d.pop_front(); show(n);", "n after pop_front"),
+        ("", "std::deque<int> d(2); int *p = &d[1]; d.pop_front(); show(*p);", "p after pop_front"),
+        ("", "std::vector<int> a(1), b; auto i = a.begin(); a.swap(b); show(*i);", "i after swap"),
+        ("", "std::vector<int> a(1), b; int *p = &a[0]; std::swap(a, b); *p = 1;", "p after swap"),
         (
             "template <class T> int F(T x) { return F(std::make_pair(x, x)); }",
             "F(1);",

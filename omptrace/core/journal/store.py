@@ -88,7 +88,7 @@ class Journal:
             self._columns[name] = Growing(dtype)
             self._columns[name].extend(np.broadcast_to(filler, start))
         expected = int(1.05 * (start + len(chunk)) / chunk.progress) if chunk.progress else 0
-        expected = min(expected, _MOST_RESERVED)
+        expected = min(max(expected, 8 * start), _MOST_RESERVED)  # Fewer copies as it grows.
         for name, column in self._columns.items():
             if name in chunk.columns:
                 column.extend(chunk.columns[name], expected)

@@ -48,6 +48,7 @@ class Body:
         self.own_names: set[str] = set()
         self.outer_names: set[str] = set()  # Assigned here but global, or of an enclosing function.
         self.boxed: set[int] = set()  # Locals whose address is taken: each lives in a list.
+        self.pointed_into: set[Type] = set()  # Containers of whose items `&` has been taken.
         self.loops: list[Loop] = []
         self.in_identity = False
         self.lambda_hint: list[Type] = []  # What a generic lambda's `auto` parameters stand for.

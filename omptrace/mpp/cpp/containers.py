@@ -182,11 +182,7 @@ def check_edit(body: Body, owner: Value, name: str, call: Node) -> None:
     if owner.type.name not in ("list", "forward_list", "deque", "queue"):
         return
     if name.endswith("_front") or name in ("pop", "erase", "insert", "reverse"):
-        for scope in body.variables:
-            for word, value in scope.items():
-                if value and value.container == owner.type and not value.type.is_object:
-                    reason = f"using the reference {word} after {name} is not supported"
-                    scope[word] = Value("", Type("moved", reason))
+        _retire_positions(body, owner.type, name)
     if not owner.type.name.endswith("list"):
         return
     variables = (value for scope in body.variables for value in scope.values() if value)
@@ -197,6 +193,19 @@ def check_edit(body: Body, owner: Value, name: str, call: Node) -> None:
             raise RefusalError(f"list::{name} is supported only in the form {form}")
     elif held and (name.endswith("_front") or name == "reverse"):
         raise RefusalError(f"list::{name} is not supported while an iterator is in scope")
+
+
+def _retire_positions(body: Body, container: Type, edit: str, iterators: bool = False) -> None:
+    """Refuse later use of the locals that C++ would keep pointing at an item that has moved."""
+    retired = [types.iterator(container)] * iterators
+    if container in body.pointed_into and not container.element.is_object:
+        retired.append(types.pointer(container.element))
+    for scope in body.variables:
+        for word, value in scope.items():
+            is_reference = value and value.container == container and not value.type.is_object
+            if is_reference or (value and value.type in retired):
+                reason = f"using {word} after {edit} is not supported: its item has moved"
+                scope[word] = Value("", Type("moved", reason))
 
 
 def _string_method(body: Body, owner: Value, name: str, arguments: list[Value]) -> Value:
@@ -212,6 +221,8 @@ def _string_method(body: Body, owner: Value, name: str, arguments: list[Value]) 
 def swap(body: Body, first: Value, second: Value) -> Value:
     if first.type != second.type:
         raise RefusalError(f"cannot swap {first.type.name} and {second.type.name}")
+    if first.type.kind in types.CONTAINERS and first.type.name != "array":
+        _retire_positions(body, first.type, "swap", iterators=True)
     (steps, first), (more, second) = places.pinned(body, first), places.pinned(body, second)
     saved = body.temporary()
     steps += [*more, (saved, initialize(body, first.type, first).code)]

@@ -180,6 +180,8 @@ def _pointer(body: Body, node: Node) -> Value:
         return places.dereference(body, value)
     if value.type.kind == "function":
         return value
+    if value.container:
+        body.pointed_into.add(value.container)
     if value.type.kind == "struct" and argument.kind == "subscript_expression" and value.place:
         row = body.evaluate(argument["argument"]).type
         if row.kind in ("array", "pointer") or row.name in ("vector", "array"):
