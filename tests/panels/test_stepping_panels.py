@@ -428,3 +428,17 @@ def test_a_cramped_calendar_keeps_times_and_event_names(window, show, model_file
     drawn = [[s.text for _, s in calendar.view.text_layout().place(n)] for n in calendar.lines]
     assert drawn[0][1:4] == ["0.3", "Exact", "1"]
     assert "0.30000000000000004" in drawn[1]
+
+
+def test_a_narrow_scrolled_calendar_survives_becoming_short(window, load, settle):
+    controller = load(window, "contagion", step=50)
+    window.resize(683, 700)
+    QApplication.processEvents()
+    panel = window.docks["Calendar"].widget()
+    bar = panel.view.verticalScrollBar()
+    bar.setValue(bar.maximum())
+    controller.select(Selection(entity=1))  # It redraws, and forgets the lines at the top.
+    assert bar.value() > 0
+    controller.go_to_step(9999)
+    settle(window)
+    assert (panel.view.lines.count, bar.value()) == (0, 0)

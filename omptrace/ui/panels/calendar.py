@@ -89,9 +89,9 @@ class CalendarPanel(LinePanel):
         # When the run stops, what was left is the answer to "why?".
         self._shown_due = in_time if in_time and self._idle is None else len(due)
         count = self._shown_due + len(self._idle or ())
-        if position != self._position:
-            self.view.reveal(0)
         self._show_lines(count, cramped=False)
+        if position != self._position:  # Not sooner: scrolling reads the lines.
+            self.view.reveal(0)
         if not self.view.text_layout().fits:
             self._show_lines(count, cramped=True)
         row = controller.selection.row

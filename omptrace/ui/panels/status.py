@@ -84,7 +84,9 @@ class StatusBar(QStatusBar):
         self.cancel.setVisible(bool(work))
         share = None if controller.loading else journal.progress
         self.progress.setRange(0, 0 if work and share is None else 1000)
-        self.progress.setValue(round(1000 * (share or 0)))
+        # Setting it repaints the window at once, and panels may not have heard of the change yet.
+        value = round(1000 * (share or 0))
+        QTimer.singleShot(0, self.progress, lambda: self.progress.setValue(value))
         if not work and (row := ending_behind(journal, controller.position)) is not None:
             who = f"Case {case_number(journal, row):,}" if journal.info.case_based else "The run"
             work = f"{who} has ended. {journal.text(journal.row(row))}"
