@@ -74,6 +74,11 @@ TEXT_OPS = (Op.ENTER, Op.NOTE, Op.END, Op.ERROR, Op.LOOP, Op.OPERATION, Op.INTER
 SITE_OPS = (Op.CHANGE, Op.ADD, Op.REMOVE, Op.EXIT, Op.DRAW, Op.READ)
 
 
+def ref_is_row(op: Column) -> Column:
+    """Which rows are FIRE, SCHEDULE or CANCEL, whose `ref` is an earlier SCHEDULE row."""
+    return (op >= Op.FIRE.value) & (op <= Op.CANCEL.value)
+
+
 class Flag(IntFlag):
     CENSORED = 1  # On SCHEDULE: past the censor time, so not queued.
     CALCULATING = 2  # Made inside a time function: it belongs to the next SCHEDULE row.

@@ -19,6 +19,7 @@ from omptrace.core.journal.schema import (
     RunInfo,
     Site,
     Status,
+    ref_is_row,
 )
 
 OPEN = np.iinfo(np.int32).max
@@ -107,7 +108,7 @@ class Journal:
             elif kind is Op.EXIT:
                 self._exited.extend(entity[found])
         self._until.extend((op == Op.SCHEDULE.value) * np.int32(OPEN), expected)
-        enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value)) + start
+        enders = np.flatnonzero(ref_is_row(op)) + start
         ended = self["ref"][enders]
         np.minimum.at(self.until, ended[ended >= 0], enders[ended >= 0].astype("i4"))
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from omptrace.core.journal import NO_ROW, Fact, Flag, Journal, Op
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import Column, ref_is_row
 from omptrace.core.ordering import ORDERINGS, Pending
 
 Key = Callable[[Pending], list[Any]]
@@ -132,7 +132,7 @@ class Calendar:
         low, high = sorted((self.position, position))
         begun = np.flatnonzero(until[low:high] >= high) + low
         op = journal["op"][low:high]
-        enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value)) + low
+        enders = np.flatnonzero(ref_is_row(op)) + low
         ended = journal["ref"][enders]
         ended = ended[(ended >= 0) & (ended < low) & (until[ended] == enders)]
         added, removed = (begun, ended) if position > self.position else (ended, begun)

@@ -13,10 +13,10 @@ from omptrace.core.journal import (
     Row,
     Site,
 )
+from omptrace.core.journal.schema import SITE_OPS
 from omptrace.core.journal.values import format_number, format_time, format_value
 from omptrace.core.replay.entities import entity_name, history
 
-_SITE_OPS = (Op.CHANGE, Op.ADD, Op.REMOVE, Op.EXIT, Op.DRAW, Op.READ)
 _TIME_FUNCTION_OPS = (Op.SCHEDULE, Op.DIRTY, Op.MEMORY)
 
 
@@ -126,7 +126,7 @@ def site_of(journal: Journal, number: int) -> Site | None:
     row = journal.row(number)
     if row.op is Op.ERROR and row.old >= 0:
         return journal.sites[int(row.old)]
-    if row.op in _SITE_OPS and row.ref != NO_ROW:
+    if row.op in SITE_OPS and row.ref != NO_ROW:
         return journal.sites[row.ref]
     if row.op in _TIME_FUNCTION_OPS:
         return row.member.time_site or row.member.site

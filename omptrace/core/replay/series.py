@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from omptrace.core.journal import Journal, Member, Op, Role
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import Column, ref_is_row
 from omptrace.core.journal.store import Growing
 from omptrace.core.journal.values import format_value
 from omptrace.core.replay.calendar import is_queued
@@ -186,7 +186,7 @@ class CalendarSeries(Series):
         gains = np.zeros(stop - start + 1, "i1")
         begun = np.flatnonzero(op == Op.SCHEDULE.value)
         gains[begun + 1] = is_queued(journal, begun + start)
-        enders = np.flatnonzero((op >= Op.FIRE.value) & (op <= Op.CANCEL.value))
+        enders = np.flatnonzero(ref_is_row(op))
         ended = journal["ref"][enders + start]
         real = (ended >= self.track.start) & (journal.until[ended] == enders + start)
         gains[enders + 1] -= real & is_queued(journal, ended)

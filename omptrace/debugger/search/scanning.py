@@ -8,7 +8,8 @@ from math import isnan
 import numpy as np
 
 from omptrace.core.journal import NO_ROW, Chunk, Journal, Op, Status, ValueType
-from omptrace.core.journal.schema import Column
+from omptrace.core.journal.schema import Column, ref_is_row
+from omptrace.core.model.model import SEED
 from omptrace.core.replay.breaks.breakpoint import Hits
 from omptrace.core.replay.breaks.expression import UnknownName
 from omptrace.core.replay.describe import case_number
@@ -66,10 +67,10 @@ def scan(chunks: Iterable[Chunk], text: str) -> Iterator[Batch]:
 def _matches(journal: Journal, rows: Column, earlier: int) -> list[Match]:
     cases = journal.rows_of(Op.CASE)
     firsts = rows[np.unique(cases.searchsorted(rows.astype("i4"), "right"), return_index=True)[1]]
+    seeds = [p.value for p in journal.info.parameters if p.name == SEED]
     matches = []
     for row in firsts.tolist():
         case = journal.row(journal.case_start(row))
-        seeds = [p.value for p in journal.info.parameters if p.name == "SimulationSeed"]
         seed = int(case.new) if case.new > 0 else int(seeds[0]) if seeds else None
         number = case_number(journal, row) + earlier * isnan(case.old)
         step = journal.step_of(row) - journal.step_of(case.number)
@@ -97,7 +98,7 @@ def _renumbered(chunk: Chunk, offset: int) -> Chunk:
     """The chunk as it is in a journal whose first `offset` rows are gone."""
     columns = dict(chunk.columns)
     op = columns["op"]
-    names_a_row = (op >= Op.FIRE.value) & (op <= Op.CANCEL.value)
+    names_a_row = ref_is_row(op)
     columns["ref"] = np.maximum(columns["ref"] - names_a_row * np.int32(offset), NO_ROW)
     columns["cause"] = np.maximum(columns["cause"] - np.int32(offset), NO_ROW)
     return Chunk(columns, chunk.members, chunk.texts, chunk.sites, chunk.info, chunk.status)

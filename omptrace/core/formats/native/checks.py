@@ -5,12 +5,11 @@ import numpy as np
 from omptrace.core.formats.native import layout
 from omptrace.core.formats.native.header import Header
 from omptrace.core.journal import NO_ROW, Member, Op, Role
-from omptrace.core.journal.schema import SITE_OPS, Column
+from omptrace.core.journal.schema import SITE_OPS, Column, ref_is_row
 from omptrace.core.ordering import ORDERINGS, PHASE_NAMES
 
 MOST_MEMBERS = (1 << 16) - 1
 MOST_ROWS = (1 << 31) - 2
-_REF_IS_ROW = (Op.FIRE, Op.SCHEDULE, Op.CANCEL)
 _REF_IS_SITE = layout.op_table(*SITE_OPS)
 
 
@@ -40,7 +39,7 @@ def check_rows(columns: dict[str, Column], start: int, members: list[Member], si
     refuse(member >= len(members), "has an unknown name")
     refuse(columns["entity"] < 0, "has a negative entity id")
     refuse((cause < NO_ROW) | (cause >= numbers), "has a cause that is not an earlier row")
-    is_calendar = (op >= _REF_IS_ROW[0].value) & (op <= _REF_IS_ROW[-1].value)
+    is_calendar = ref_is_row(op)
     refuse((ref < NO_ROW) | (is_calendar & (ref >= numbers)), "refers to no earlier row")
     rows = np.flatnonzero(~is_calendar & (ref >= 0))
     kinds = op.take(rows)

@@ -13,7 +13,7 @@ from omptrace.core.journal import Journal, Op, Role, ValueType
 from omptrace.core.journal.schema import Column
 from omptrace.core.journal.values import format_number, format_value
 from omptrace.core.replay.breaks.expression import BUILT_IN, EVENT, VALUE_ROLES, Expression
-from omptrace.core.replay.entities import entry_row, history
+from omptrace.core.replay.entities import entry_row, history, rows_between
 
 _NONE: Column = np.empty(0, "i8")
 _CLOCKS = {"age", "time", EVENT}
@@ -36,7 +36,7 @@ def with_op(journal: Journal, rows: Column, *ops: Op) -> Column:
 
 
 def _indexed(journal: Journal, op: Op, start: int, stop: int) -> Column:
-    return journal.rows_of(op)[journal.count_before(op, start) : journal.count_before(op, stop)]
+    return journal.rows_of(op)[rows_between(journal, op, start, stop)]
 
 
 def _members(journal: Journal, expression: Expression, name: str) -> list[int]:
