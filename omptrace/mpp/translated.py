@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from omptrace.core.engine.options import RunOptions
 from omptrace.mpp.cpp.program import ITEM_MARKS, without_item_marks
+from omptrace.mpp.guards import MAY_HAVE_GUARDS, drop_repeated_guards
 from omptrace.mpp.linking import Linker
 
 _NAME = re.compile(r"\b[fgkp]\d+_\w*")
@@ -54,12 +55,14 @@ class TranslatedCode:
         text = function.text
         for type_, mark in ITEM_MARKS.items() if typed else ():
             text = text.replace(mark, f":{type_}")
-        tree = ast.parse(without_item_marks(text))
+        tree: Any = ast.parse(without_item_marks(text))
         for node in ast.walk(tree):
             if isinstance(node, ast.stmt | ast.expr | ast.arg | ast.keyword):
                 node.lineno = node.end_lineno = function.lines[node.lineno - 1]
                 node.col_offset = node.end_col_offset = 0
         self.linker.link(tree, function.file)
+        if MAY_HAVE_GUARDS.search(text):
+            drop_repeated_guards(tree.body[0])
         return tree
 
     @cached_property

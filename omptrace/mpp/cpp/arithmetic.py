@@ -20,6 +20,10 @@ def binary(operator: str, left: Value, right: Value) -> Value:
         return _on_pointers(operator, left, right)
     if operator in ("<<", ">>"):
         return _shifted(operator, left, right)
+    if operator in ("==", "!=") and left.type.kind == "bool" and right.constant in (0, 1):
+        # Python compares a bool slowly, but is quick to jump on one.
+        negations = 1 + ((operator == "==") == right.constant)
+        return computed(f"({'not ' * negations}{left.code})", BOOL, left, right)
     type_ = common(left.type, right.type)
     if operator in "+-*" and left.type == type_ and left.unwrapped:
         return _on_integers(operator, left.unwrapped, _operand(right, type_), type_)

@@ -112,9 +112,9 @@ def _mathematical(body: Body, name: str, arguments: list[Value], type_: Type) ->
     if name == "log" and values[0].limits[0] > 0:
         code = f"log({values[0].code})"
     elif name == "log":
-        code = f"(log({again}) if {first} > 0 else c_log({again}))"
+        code = f"(log({again}) if {first} > 0.0 else c_log({again}))"
     elif name == "exp":
-        code = f"(exp({again}) if {first} < 709 else c_exp({again}))"
+        code = f"(exp({again}) if {first} < 709.0 else c_exp({again}))"
     return convert(computed(code, DOUBLE, *values), type_)
 
 
