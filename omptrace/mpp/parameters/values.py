@@ -247,12 +247,15 @@ class ParameterValues:
             checksum = zlib.crc32(repr(value).encode() if is_text else np.array(value, float).data)
             start = ", ".join(map(self._spelled, value[:5]))
             return f"{start}, … ({len(value):,} values, checksum {checksum:08x})"
-        runs = ((self._spelled(cell), len(list(same))) for cell, same in groupby(value))
-        return ", ".join(
-            f"({count}) {text}" if count > 2 else ", ".join([text] * count) for text, count in runs
-        )
+        parts = []
+        for cell, same in groupby(value):
+            text, count = self._spelled(cell), len([*same])
+            parts += [f"({count}) {text}"] if count > 2 else [text] * count
+        return ", ".join(parts)
 
     def _spelled(self, cell: Cell) -> str:
+        if type(cell) is float:
+            return "null" if cell != cell else repr(cell)
         levels = self.cells.levels
         if isinstance(cell, bool):
             return str(cell).lower()

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Self, TextIO
 
@@ -322,6 +323,11 @@ class _Csv:
         return self.file
 
 
+@lru_cache(maxsize=4096)  # Most cells of microdata are codes.
+def _number_in(cell: str) -> float:
+    return parse_number(cell, float) if cell else math.nan
+
+
 class InputCsv(_Csv):
     """OpenM++'s input_csv, which reads records of numbers."""
 
@@ -345,7 +351,7 @@ class InputCsv(_Csv):
             self.records += 1
         cells = line[:-1].split(",")
         del cells[len(cells) - (not cells[-1]) :]
-        self.fields = [parse_number(cell, float) if cell else math.nan for cell in cells]
+        self.fields = list(map(_number_in, cells))
         return bool(line)
 
     def field(self, index: int) -> float:
