@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
 COMPILABLE: list[Callable[..., Any]] = []
+INTERPRETED = True  # Compiled code reads it as False, and so leaves out what only helps Python.
 
 
 def compilable(function: Marked) -> Marked:

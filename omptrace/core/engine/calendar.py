@@ -8,7 +8,7 @@ from math import frexp, fsum, inf, ldexp, nextafter
 from operator import itemgetter
 from typing import Any
 
-from omptrace.core.compilable import compilable
+from omptrace.core.compilable import INTERPRETED, compilable
 
 # An entry is a list, because that is the fastest to make and to compare: the ordering's key,
 # then what to run. It is cancelled by setting its ACTION to None, and dropped when it reaches
@@ -28,7 +28,6 @@ member_of: Callable[[Entry], int] = itemgetter(MEMBER)
 entity_of: Callable[[Entry], int] = itemgetter(ENTITY)
 
 CROWDED = 1024  # Entries. A smaller heap is quick as it is.
-_BLOCK = 16  # So many held entries join the heap at a time.
 _BUCKETS_IN_HALF = 16  # About so many take the earlier half of the entries.
 _STEPS_BETWEEN_COUNTS = 2048
 
@@ -52,8 +51,8 @@ class _Buckets(dict[float, list[Entry]]):
 class Calendar:
     """A heap of entries. The kernel's loop and generated code use `heap` directly, for speed.
 
-    A large heap is slow, so most of a large calendar is held back: in a sorted list until the
-    `horizon`, and in buckets from there on. A marker in the heap precedes all that is held. It
+    A large heap is slow, so most of a large calendar is held back: in the sorted list `soon` until
+    the `horizon`, and in buckets from there on. A marker in the heap stands at the horizon. It
     looks like a cancelled entry that ends at its ACTION, and whoever pops it calls `refill`.
     An entry can always be pushed on the heap, however late it is.
     """
@@ -64,7 +63,7 @@ class Calendar:
         self.later = _Buckets()  # By `time + offset`, which is so large that the sum is rounded.
         self.offset = 0.0
         self._holds_back = holds_back  # Compiled code has a heap that is quick at any size.
-        self._soon: list[Entry] = []  # The first is last.
+        self.soon: list[Entry] = []  # The first is last.
         self._crowded_at = self._purge_at = self._rebuild_at = CROWDED
         self._counted = self._rebuilt = 0  # Steps.
 
@@ -72,10 +71,13 @@ class Calendar:
     def next_time(self) -> float:
         """When the first event is due. Its entry is then on top of the heap."""
         heap = self.heap
-        while heap and heap[0][ACTION] is None:
+        while True:
+            if INTERPRETED and self.soon and not (heap and heap[0] < self.soon[-1]):
+                heappush(heap, self.soon.pop())
+            if not heap or heap[0][ACTION] is not None:
+                return heap[0][TIME] if heap else inf
             if len(heappop(heap)) == MARKER_SIZE:
                 self.refill()
-        return heap[0][TIME] if heap else inf
 
     def pending(self) -> list[Entry]:
         """In firing order."""
@@ -84,12 +86,12 @@ class Calendar:
     def tied(self) -> list[Entry]:
         """The entries that are due at the next time, in any order."""
         time = self.next_time()
-        return [e for e in chain(self.heap, self._soon) if e[TIME] == time and e[ACTION]]
+        return [e for e in chain(self.heap, self.soon) if e[TIME] == time and e[ACTION]]
 
     @compilable
     def clear(self) -> None:
         self.heap.clear()
-        if self._soon or self.horizon < inf:
+        if self.soon or self.horizon < inf:
             self._fill([])
 
     def put_first(self, entry: Entry) -> None:
@@ -112,7 +114,7 @@ class Calendar:
     def tidy(self, steps: int) -> None:
         """Between events: keep the heap small, and drop cancelled entries once they are many."""
         is_crowded = len(self.heap) > self._crowded_at
-        if not is_crowded and steps < self._counted + _STEPS_BETWEEN_COUNTS:
+        if not is_crowded and steps < self._counted + _STEPS_BETWEEN_COUNTS + 4 * len(self.later):
             return
         self._counted, is_holding = steps, self.horizon < inf
         if (size := self._size()) > self._purge_at and is_holding:
@@ -124,38 +126,34 @@ class Calendar:
         if size > self._rebuild_at or is_dated or (is_crowded and not is_holding):
             self._rebuild(steps)
         elif is_crowded:
-            self._hold(sorted(filter(is_pending, self._soon[::-1] + self.heap)))
+            self._hold(sorted(filter(is_pending, self.soon[::-1] + self.heap)))
         self.next_time()
 
     def refill(self) -> None:
-        """Let the next few entries that are held join the heap, and a new marker."""
-        heap, soon = self.heap, self._soon
-        if not soon and self.later:
-            key = heappop(self.later.order)
-            soon += filter(is_pending, self.later.pop(key))
-            _sort(soon)
-            soon.reverse()
-            self._move_horizon(key)
-        for entry in soon[: -_BLOCK - 1 : -1]:
-            heappush(heap, entry)
-        del soon[-_BLOCK:]
-        if soon:
-            heappush(heap, [*soon[-1][:ROW], -inf, None])
-        elif self.later:
-            heappush(heap, [self.horizon, -inf, -inf, -inf, -inf, None])
-        else:
+        """Sort the next bucket, now that all before the horizon is gone."""
+        if not self.later:
             self.horizon = inf
+            return
+        key = heappop(self.later.order)
+        self.soon += filter(is_pending, self.later.pop(key))
+        _sort(self.soon)
+        self.soon.reverse()
+        self._move_horizon(key)
+        self._mark_horizon()
+
+    def _mark_horizon(self) -> None:
+        heappush(self.heap, [self.horizon, -inf, -inf, -inf, -inf, None])
 
     def _size(self) -> int:
-        return len(self.heap) + len(self._soon) + sum(map(len, self.later.values()))
+        return len(self.heap) + len(self.soon) + sum(map(len, self.later.values()))
 
     def _unsorted(self) -> list[Entry]:
-        return list(filter(is_pending, chain(self.heap, self._soon, *self.later.values())))
+        return list(filter(is_pending, chain(self.heap, self.soon, *self.later.values())))
 
     def _fill(self, entries: Iterable[Entry]) -> None:
         """Hold nothing back."""
         self.heap[:], self.horizon = entries, inf
-        for held in (self._soon, self.later, self.later.order):
+        for held in (self.soon, self.later, self.later.order):
             held.clear()
 
     def _rebuild(self, steps: int) -> None:
@@ -186,10 +184,10 @@ class Calendar:
         count = bisect_left(entries, self.horizon, key=time_of)
         for entry in entries[count:]:
             later[entry[TIME] + offset].append(entry)
-        self._soon[:] = entries[:count][::-1]
+        self.soon[:] = entries[:count][::-1]
         self._crowded_at = CROWDED + count // 4
         self.heap.clear()
-        self.refill()
+        self._mark_horizon()
 
 
 class TieScheduler:

@@ -16,8 +16,8 @@ from typing import Any
 
 from omptrace.core.engine import codegen, linking
 from omptrace.core.engine.codegen.lifecycle import slot_types
-from omptrace.core.engine.codegen.program import INLINING, RECORDING, TABULATING, Program
-from omptrace.core.engine.codegen.switches import specialized
+from omptrace.core.engine.codegen.program import Program
+from omptrace.core.engine.codegen.switches import interpreted
 from omptrace.core.engine.failures import GENERATED_FILE
 from omptrace.core.engine.kernel import Kernel
 from omptrace.core.engine.recorder import MOST_MEMBERS, pack, pack_increment
@@ -184,7 +184,7 @@ class CompiledModel:
 
 @lru_cache(maxsize=4)
 def _compiled(source: str, recording: bool, tabulating: bool) -> CodeType:
-    text = specialized(source, {RECORDING: recording, TABULATING: tabulating, INLINING: True})
+    text = interpreted(source, recording, tabulating)
     return compile(text, GENERATED_FILE, "exec", __future__.annotations.compiler_flag)
 
 

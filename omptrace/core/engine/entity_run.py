@@ -87,6 +87,7 @@ class EntityRun(Kernel):
             self.site(site)
         self.compiled = CompiledModel(model, self, self.dirty)
         self.compiled.namespace |= {"entities": self.entities, "departed": self.departed}
+        self.compiled.namespace["present"] = self.entities.values()
         self.allocators = self.compiled.allocators
         self.set_max_time(model.max_time)
         plan_interventions(self, self._intervene)
@@ -466,12 +467,8 @@ class EntityRun(Kernel):
             return self._as_time(age + self._as_time(time - entity._time))
         return age + (time - entity._time)
 
-    @compilable
     def age_everyone(self, time: float, cause: int) -> None:
-        for entity in reversed(self.entities.values()):
-            if entity._time < time:
-                entity._om_grow(time, cause)
-        self.aged_to = time
+        self.compiled.namespace["grow_everyone"](time, cause)
 
     @compilable
     def catch_up(self, entity: Any) -> None:

@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from math import inf, nextafter
 from typing import Any
 
-from omptrace.core.compilable import compilable
+from omptrace.core.compilable import INTERPRETED, compilable
 from omptrace.core.engine.calendar import (
     ACTION,
     CROWDED,
@@ -63,8 +63,13 @@ class Observer:
 class Kernel(Recorder, ABC):
     """One run of a model. `advance` runs it and `drain` hands over what was recorded."""
 
+    # Python looks methods up slowly on an object with over 30 attributes that are not slots.
     __slots__ = (
-        "__dict__", "__weakref__", "cause", "fire_flags", "firing", "now", "serial", "steps",
+        "__dict__", "__weakref__", "_before_steps", "_cases", "_collector", "_described",
+        "_draws_lots", "_key", "_streak", "_suspects_loop", "_turn", "activity", "calendar",
+        "case_begun", "cause", "end_time", "fire_flags", "firing", "has_tables", "last_id",
+        "loop_detector", "lots", "name_ranks", "now", "observers", "options", "ordering",
+        "parameters", "serial", "sources", "status", "steps", "values",
     )  # fmt: skip
 
     is_compiled = False
@@ -178,7 +183,7 @@ class Kernel(Recorder, ABC):
         if self._draws_lots and event.phase not in SYSTEM_PHASES:
             lot = self.lots.random()
             self.record_lot(row, lot)
-        rank = self.name_ranks.get(event.name, 0)
+        rank = self.name_ranks[event.name] if self.name_ranks else 0
         entry = self._key((time, event.priority or 0, event.phase, rank, entity, row, lot))
         entry += (action, subject, member, entity)
         heappush(self.calendar.heap, entry)
@@ -381,13 +386,16 @@ class Kernel(Recorder, ABC):
             stop, end, self._turn = steps + 1, inf, None
         if len(heap) > CROWDED:
             self.calendar.tidy(steps)
-        loops = self.loop_detector
+        loops, soon = self.loop_detector, self.calendar.soon if INTERPRETED else None
         for step in range(steps + 1, stop + 1):
             while True:
-                if not heap:
+                if soon and not (heap and heap[0] < soon[-1]):
+                    entry = soon.pop()
+                elif heap:
+                    entry = heappop(heap)
+                else:
                     self._streak = streak
                     return
-                entry = heappop(heap)
                 action = entry[5]  # ACTION and TIME are spelt out, as a global is slower to read.
                 if action is not None:
                     break

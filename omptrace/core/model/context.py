@@ -28,7 +28,8 @@ def current_run() -> Any:
 
 def rand_uniform(stream: int, *, _site: int = -1) -> float:
     """The next number between 0 and 1 of a stream, as OpenM++'s RandUniform gives it."""
-    value: float = run.streams[stream].uniform()
+    source = run.streams[stream]
+    value: float = source.ahead.pop() if source.ahead else source.uniform()
     if run.recording:
         run.record_draw(stream, value, run.caller_site() if _site < 0 else _site)
     return value
@@ -51,7 +52,8 @@ def rand_logistic(stream: int, *, _site: int = -1) -> float:
 
 def rand_exponential(stream: int, hazard: float, *, _site: int = -1) -> float:
     """A waiting time under a constant hazard; never, if that is 0. It always spends a draw."""
-    uniform = run.streams[stream].uniform()
+    source = run.streams[stream]
+    uniform = source.ahead.pop() if source.ahead else source.uniform()
     if run.recording:
         run.record_draw(stream, uniform, run.caller_site() if _site < 0 else _site)
     if hazard > 0.0:

@@ -15,7 +15,7 @@ _ADD, _REMOVE = Op.ADD, Op.REMOVE  # Members of enums are slow to look up.
 class Multilink:
     """A list of slots. Removal leaves a hole, which the next addition fills."""
 
-    __slots__ = ("_front", "_holes", "_owner", "_slot_of", "_tallies", "aged_to", "slots")
+    __slots__ = ("_front", "_holes", "_owner", "_tallies", "aged_to", "slot_of", "slots")
 
     # A subclass for each declared multilink supplies these.
     name: ClassVar[str]
@@ -28,7 +28,7 @@ class Multilink:
     def __init__(self, owner: Any) -> None:
         self._owner = owner
         self.slots: list[Any] = []
-        self._slot_of: dict[Any, int] = {}
+        self.slot_of: dict[Any, int] = {}
         self._holes: list[int] = []
         self._front = 0  # Every slot before it is a hole.
         self._tallies: dict[Aggregation, Tally] | None = None
@@ -36,10 +36,10 @@ class Multilink:
 
     @compilable
     def __len__(self) -> int:
-        return len(self._slot_of)
+        return len(self.slot_of)
 
     def __contains__(self, entity: object) -> bool:
-        return entity in self._slot_of
+        return entity in self.slot_of
 
     def __iter__(self) -> Iterator[Any]:
         return (context.reach(entity) for entity in self.slots if entity is not None)
@@ -49,7 +49,7 @@ class Multilink:
 
     def first(self) -> Any:
         """The entity in the first slot that has one, or None."""
-        return context.reach(self.slots[self.front()]) if self._slot_of else None
+        return context.reach(self.slots[self.front()]) if self.slot_of else None
 
     def add(self, entity: Any, site: int = -1) -> None:
         """Link an entity. One that is already here is ignored."""
@@ -100,23 +100,24 @@ class Multilink:
 
     @compilable
     def insert(self, entity: Any, cause: int, site: int = -1) -> None:
-        if entity in self._slot_of:
+        if entity in self.slot_of:
             return
         if self._holes:
             slot = heappop(self._holes)
             self.slots[slot] = entity
-            self._front = min(self._front, slot)
+            self._front = slot if slot < self._front else self._front
         else:
             slot = len(self.slots)
             self.slots.append(entity)
-        self._slot_of[entity] = slot
-        cause = self._record(_ADD, entity, slot, cause, site)
+        self.slot_of[entity] = slot
+        if self._tallies or context.run.recording:
+            cause = self._record(_ADD, entity, slot, cause, site)
         type(self).changed(self._owner, cause)
         type(self).attach(self._owner, entity, cause)
 
     @compilable
     def erase(self, entity: Any, cause: int, site: int = -1) -> None:
-        if entity in self._slot_of:
+        if entity in self.slot_of:
             cause = self._vacate(entity, cause, site)
             type(self).changed(self._owner, cause)
             type(self).detach(self._owner, entity, cause)
@@ -136,10 +137,12 @@ class Multilink:
 
     @compilable
     def _vacate(self, entity: Any, cause: int, site: int) -> int:
-        slot = self._slot_of.pop(entity)
+        slot = self.slot_of.pop(entity)
         self.slots[slot] = None
         heappush(self._holes, slot)
-        return self._record(_REMOVE, entity, slot, cause, site)
+        if self._tallies or context.run.recording:
+            cause = self._record(_REMOVE, entity, slot, cause, site)
+        return cause
 
     @compilable
     def _record(self, op: Op, entity: Any, slot: int, cause: int, site: int) -> int:

@@ -37,15 +37,15 @@ class _FewKeys(list[Any]):
 class Cell:
     """Entities sorted by the set's order attribute, then by id."""
 
-    __slots__ = ("_listed", "_reads", "damage", "keys", "size")
+    __slots__ = ("_listed", "_listed_size", "_reads", "damage", "keys", "size")
 
     def __init__(self) -> None:
         self.keys: _FewKeys | SortedList[Any] = _FewKeys()  # Each is an id, or (order, id).
         self.size = 0
         self.damage = ""
         # The entities as a plain list, once the reads since the last change have paid for one.
-        self._listed: list[Any] | None = None
-        self._reads = 0
+        self._listed: Sequence[Any] = ()
+        self._listed_size = self._reads = 0
 
     @compilable
     def __len__(self) -> int:
@@ -61,37 +61,38 @@ class Cell:
     @compilable
     def at(self, index: int) -> Any:
         """The entity at an index, or None; it is not aged."""
+        listed: int = self._listed_size
+        if index >= 0 and index < listed:
+            return self._listed[index]
         size: int = self.size
         if index < 0 or index >= size:
             return None
-        if (listed := self._listed) is not None:
-            return listed[index]
         reads: int = self._reads + 1
         self._reads = reads
         if reads * _LISTED_PER_READ > size + _LISTED_PER_READ:
             ids = self.keys if self.keys[0].__class__ is int else map(itemgetter(1), self.keys)
-            self._listed = list(map(context.run.entities.get, ids))
+            self._listed, self._listed_size = list(map(context.run.entities.get, ids)), size
         return _entity(self.keys[index])
 
     def add(self, key: Any) -> None:
         self.keys.add(key)
-        self.size, self._listed, self._reads = len(self.keys), None, 0
+        self.size, self._listed, self._listed_size, self._reads = len(self.keys), (), 0, 0
         if self.keys.__class__ is _FewKeys and len(self.keys) > _MOST_IN_A_LIST:
             self.keys = SortedList(self.keys)
 
     def remove(self, key: Any) -> None:
         self.keys.remove(key)
-        self.size, self._listed, self._reads = len(self.keys), None, 0
+        self.size, self._listed, self._listed_size, self._reads = len(self.keys), (), 0, 0
 
     def random(self, uniform: float) -> Any:
         """The entity that a uniform draw picks, or None if the cell is empty."""
         entity = self.at(int(uniform * self.size))
-        return entity and context.reach(entity)
+        return None if entity is None else context.reach(entity)
 
     def erase(self, key: tuple[Any, int], name: str) -> None:
         """Erase as OpenM++ does, which damages its tree unless the entity is there just once."""
         if self.keys.count(key) != 1 and not self.damage:
-            self.__class__ = DamagedCell
+            self.__class__, self._listed_size = DamagedCell, 0
             self.damage = (
                 f"The entity set {name} is read, but OpenM++ damaged it at time "
                 f"{context.run.now!r}, when it held entity {key[1]} twice or erased it twice. Its "

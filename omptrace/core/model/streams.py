@@ -3,11 +3,16 @@
 from abc import ABC, abstractmethod
 from functools import cache, lru_cache
 from math import log, sqrt
+from typing import Any
 
-from omptrace.core.compilable import compilable
+import numpy as np
+from numpy.typing import NDArray
+
+from omptrace.core.compilable import INTERPRETED, compilable
 
 MODULUS = 2**31 - 1
 _STREAM_SPACING = 376740290
+_SINGLES, _BATCH = 24, 128  # A batch takes about as long as that many singles.
 
 # The multipliers of OpenM++'s lcg41 generator, one pair for each of 41 sub-values.
 STREAM_MULTIPLIERS = (
@@ -32,6 +37,8 @@ class Stream(ABC):
     """A sequence of random numbers."""
 
     __slots__ = ("spare",)
+    # The next uniform numbers, last first. Whoever pops one saves a call of `uniform`.
+    ahead: Any = ()
 
     def __init__(self) -> None:
         self.spare: float | None = None
@@ -56,17 +63,28 @@ class Stream(ABC):
 class LcgStream(Stream):
     """A multiplicative congruential generator, as in OpenM++'s lcg41 and lcg200."""
 
-    __slots__ = ("multiplier", "state")
+    __slots__ = ("ahead", "multiplier", "singles", "state")
 
-    def __init__(self, seed: int, multiplier: int) -> None:
+    def __init__(self, seed: int, multiplier: int, singles: int = _SINGLES) -> None:
+        """After so many `singles`, numbers are made a batch at a time. With -1 they never are."""
         self.spare, self.state, self.multiplier = None, seed, multiplier
+        self.ahead, self.singles = (), singles
 
     @compilable
     def uniform(self) -> float:
+        if INTERPRETED:
+            if not self.singles:
+                return (self.ahead or self._batch()).pop()
+            self.singles -= 1
         state: int = self.state
         multiplier: int = self.multiplier
         self.state = state = state * multiplier % 2147483647
         return state / 2147483647.0
+
+    def _batch(self) -> list[float]:
+        states = self.state * _powers(self.multiplier) % MODULUS
+        self.state, self.ahead = states.item(0), (states / MODULUS).tolist()
+        return self.ahead
 
 
 class Generator:
@@ -112,6 +130,11 @@ def _power(base: int, exponent: int) -> int:
 @lru_cache(maxsize=1024)
 def _remembered_power(base: int, exponent: int) -> int:
     return pow(base, exponent, MODULUS)
+
+
+@cache
+def _powers(multiplier: int) -> NDArray[np.int64]:
+    return np.array([pow(multiplier, n, MODULUS) for n in range(_BATCH, 0, -1)], np.int64)
 
 
 @cache

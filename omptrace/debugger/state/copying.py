@@ -54,6 +54,7 @@ _FIXED = (
     "ctypes",
 )
 _CHANGELESS = (Enum, frozenset, np.ufunc, np.generic, np.dtype, Path, Struct, re.Pattern)
+_VALUES_VIEW = type({}.values())
 _Parts = list[Any]
 _Filler = Callable[[Any, _Parts], object]
 
@@ -197,6 +198,8 @@ class Baseline:
                 owner = value.__self__
                 is_free = owner is None or isinstance(owner, ModuleType | type)
                 return ([owner], []) if is_free or self._structure(owner) else None
+            case _ if cls is _VALUES_VIEW:
+                return gc.get_referents(value), []
             case property():
                 return [value.fget, value.fset], []
             case staticmethod() | classmethod():

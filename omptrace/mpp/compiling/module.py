@@ -15,7 +15,7 @@ from types import FunctionType
 from typing import Any
 
 from omptrace.core.compilable import COMPILABLE
-from omptrace.core.engine.codegen.program import INLINING, RECORDING, TABULATING
+from omptrace.core.engine.codegen.program import INLINING, MARKING, RECORDING, TABULATING
 from omptrace.core.engine.entity_run import EntityRun
 from omptrace.mpp import runtime
 from omptrace.mpp.compiling.functions import Compiled, Function, Source
@@ -52,10 +52,10 @@ _DIRECTIVES = (
 _EXPORTED = re.compile(
     "(fire|calculate|queue|allocate|initialize|enter|exit|grow|catch_up|changed|attach|detach)_"
 )
-_METHODS = ("_fire", "_ready", "recalculate", "age_everyone", "open_case", "close_case")
+_METHODS = ("_fire", "_ready", "recalculate", "open_case", "close_case")
 _KEPT_BY_RUN = {
     RECORDING: "run.recording", TABULATING: "run.tabulating", "last": "run.base - 1",
-    INLINING: "False", "rounds": "run.rounds", "anchor": "run.time_anchor",
+    INLINING: "False", MARKING: "False", "rounds": "run.rounds", "anchor": "run.time_anchor",
 }  # fmt: skip
 _PLACE = re.compile(r"  # (\d+)$")
 _OWN_NAME = re.compile(r"\b(?:c\d+|do\d+_\w+)\b")
@@ -174,6 +174,8 @@ class ModuleWriter:
         path, type_ = f"{source.scope}[{name!r}]", self._type(self.code.types.get(name, ""))
         if source.scope == ENGINE and name in _KEPT_BY_RUN:
             return ast.parse(_KEPT_BY_RUN[name], mode="eval").body
+        if name == "INTERPRETED":
+            return literal(False)
         if source.scope == MODEL and name != "slice":
             if name in self._steady:  # It is set before the first case.
                 path = f"{MODEL}.get({name!r}, {0 if type_ in NUMBERS else None})"

@@ -5,7 +5,7 @@ from functools import cache
 from math import log
 from typing import Any
 
-from omptrace.core.compilable import compilable
+from omptrace.core.compilable import INTERPRETED, compilable
 from omptrace.core.model import context
 from omptrace.core.model.streams import MODULUS, Generator, LcgStream, Stream
 from omptrace.mpp.runtime import multipliers
@@ -71,13 +71,14 @@ class LocalStreams(dict[int, Stream]):
 
     def __missing__(self, number: int) -> Stream:
         seed = 1 + crc64("<i", number, self.seed) % (MODULUS - 1)
-        return self.setdefault(number, LcgStream(seed, _LOCAL_MULTIPLIER))
+        return self.setdefault(number, LcgStream(seed, _LOCAL_MULTIPLIER, -1))  # To stay small.
 
 
 @compilable
 def draw_uniform(number: int, site: int) -> float:
     run = context.run
-    value: float = run.streams[number].uniform()
+    stream = run.streams[number]
+    value: float = stream.ahead.pop() if INTERPRETED and stream.ahead else stream.uniform()
     if run.recording:
         run.record_draw(number, value, site)
     return value

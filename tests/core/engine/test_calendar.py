@@ -25,7 +25,6 @@ DELAYS = {
 def crowded_early(monkeypatch):
     for module in (calendar_module, kernel):
         monkeypatch.setattr(module, "CROWDED", 4)
-    monkeypatch.setattr(calendar_module, "_BLOCK", 3)
     monkeypatch.setattr(calendar_module, "_STEPS_BETWEEN_COUNTS", 16)
 
 

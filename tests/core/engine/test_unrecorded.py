@@ -18,7 +18,7 @@ RUNS = [
     *((MPP / "probes" / name, {}) for name in ("Careers", "Contagion", "Memory", "Wards")),
     (MPP / "cases" / "ClassicLoop", {}),
     *(("contagion", {"tie_policy": policy}) for policy in ("openmpp", "fifo", "lifo", "random")),
-    ("mmc-queue", {}),
+    *((name, {}) for name in ("hazards", "families", "mmc-queue")),
     ("mmc-queue", {"settings": {"execution_order": "randomized"}}),
 ]
 

@@ -20,10 +20,13 @@ from omptrace.core.engine.codegen.program import Program
 
 def write(program: Program) -> str:
     program.dispensable = tables.find_dispensable(program)
+    program.has_marks = not (
+        program.model.modgen_rules or events.time_functions_dirty(program.model)
+    )
     for kind in program.kinds:
         for stage in (attributes, links, sets, events, derived, timers, tables):
             stage.add_reactions(program, kind)
     for kind in program.kinds:
         for stage in (attributes, links, sets, events, tables, lifecycle):
             stage.write_functions(program, kind)
-    return "\n".join(program.lines)
+    return "\n".join(program.lines + events.GROW_EVERYONE)

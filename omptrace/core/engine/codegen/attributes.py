@@ -12,6 +12,7 @@ from omptrace.core.engine.codegen.program import (
     Lines,
     Program,
     block,
+    differs,
     inlined,
 )
 from omptrace.core.journal import Op
@@ -141,7 +142,7 @@ def _assignment(program: Program, field: Field) -> Lines:
 
 
 def _differs(field: Field) -> str:
-    return "old is not new" if field.is_link else "old != new"
+    return differs(field, "old", "new")
 
 
 def _type_check(program: Program, field: Field) -> Lines:

@@ -3,7 +3,7 @@
 from functools import partial
 from math import inf
 
-from omptrace.core.engine.codegen import tables, timers
+from omptrace.core.engine.codegen import marks, tables, timers
 from omptrace.core.engine.codegen.program import (
     CAUSE,
     INLINING,
@@ -14,6 +14,7 @@ from omptrace.core.engine.codegen.program import (
     Program,
     When,
     block,
+    event_bit,
     inlined,
 )
 from omptrace.core.engine.recorder import FLAG_SHIFT
@@ -27,6 +28,11 @@ _BEFORE_ALL = -(2**81)  # Puts a dirty key before that of any event.
 _OWN_ID = "entity = self._entity_id"
 # An entry needs a number even with no row, so that no two keys are equal.
 _NUMBER_ENTRY = [f"if {RECORDING}: row = {LAST_ROW}", "else: row = run.serial = run.serial + 1"]
+_GROW_EVERYONE = [
+    *block("for other in reversed(present):", ["if other._time < time: other._om_grow(time, row)"]),
+    "run.aged_to = time",
+]
+GROW_EVERYONE = block(f"def grow_everyone({TIME}, row: int):", _GROW_EVERYONE)
 
 
 def add_reactions(program: Program, kind: EntityKind) -> None:
@@ -59,9 +65,14 @@ def ages_silently(program: Program, kind: EntityKind) -> bool:
 
 
 def dirties_while_calculating(model: Model) -> bool:
-    """Whether a translated time function can dirty an event, by assigning or by ageing someone."""
-    if not (model.compiler and model.verify_attribute_modification):
-        return bool(model.compiler)
+    """Whether OpenM++'s rules for what a time function dirties are needed."""
+    return bool(model.compiler) and time_functions_dirty(model)
+
+
+def time_functions_dirty(model: Model) -> bool:
+    """Whether one can dirty an event, by assigning or by ageing someone."""
+    if not model.verify_attribute_modification:
+        return True
     watched: list[Field] = []
     for kind in model.kinds if model.just_in_time else ():
         watched += (each for event in kind.events for each in event.all_inputs)
@@ -91,7 +102,7 @@ def _grow(program: Program, kind: EntityKind, pushed_in: PushedIn = PushedIn.OWN
         program.ageing = PushedIn.CHANGE
         return [
             "delta = time - self._time",
-            program.rounding("delta"),
+            program.rounding("delta", is_positive=True),
             *notices,
             "self._time = time",
             *growth,
@@ -140,12 +151,15 @@ def _fire(program: Program, event: KindEvent) -> Lines:
         "time = entry[0]",
         "run.subject = entity = entry[8]",
         "entry[5] = None",
+        *marks.begin(program, event),
     ]
     if model.modgen_rules:
         lines.append("run.current_time = time")
     # OpenM++ heeds the option only when it ages just in time.
     travels = model.allow_time_travel and (model.just_in_time or not model.keeps_quirks)
     past = [] if travels else ["run.refuse_past(entry)"]
+
+    everyone = inlined(_GROW_EVERYONE, "grow_everyone(time, row)")
 
     def announce(age: str) -> Lines:
         row = program.record(
@@ -158,15 +172,13 @@ def _fire(program: Program, event: KindEvent) -> Lines:
         lines += block("if time > self._time:", _age_silently(program, kind, begins_step=True))
         lines += block("elif time < self._time:", past) + announce("self._age")
         if not model.just_in_time:
-            lines.append(
-                "if len(entities) > 1 and time != run.aged_to: run.age_everyone(time, row)"
-            )
+            lines += block("if len(entities) > 1 and time != run.aged_to:", everyone)
     else:
         lines += block("if time < self._time:", past) + announce("run.age_at(self, time)")
         if model.just_in_time:
             lines.append(f"if time > self._time: {program.name('grow', kind)}(self, time, row)")
         else:
-            lines.append("if time != run.aged_to: run.age_everyone(time, row)")
+            lines += block("if time != run.aged_to:", everyone)
     if travels:  # The entity's clock stays where it is, which FIRE cannot say.
         stays = program.record(Op.AGE, kind, cause="row", old="self._age", new="self._time")
         lines += block("if time < self._time:", [stays, "time = self._time"])
@@ -191,13 +203,20 @@ def _recalculate(program: Program, event: KindEvent) -> Lines:
         return [*among_others, "run.recalculate()"]
     lone = ["calculate, other, cause = dirty.popitem()[1]", "calculate(other, cause)"]
     others = [*block("if len(dirty) == 1:", lone), "else: run.recalculate_in_order()"]
+    bit = event_bit(event)
     if event.declaration is None and program.ordering is OPENMPP:
         # It draws nothing and has no row in a trace, so its turn does not matter.
         own = ["cause = row", *timers.earliest(program, event.kind), *_queue(program, event)]
         due = f"self._om_active and not (dirty and {program.dirty_key(event, 'self')} in dirty)"
-        lines = block(f"if {due}:", own) + block("if dirty:", others)
+        rest = marks.recalculate(program, event, f"marks - {bit}")
+        lines = block(f"if {due}:", own) + marks.end(program, block(f"if marks != {bit}:", rest))
+        lines += block("if dirty:", others)
     else:
         lines = block("if dirty:", among_others + others) + block("else:", own)
+        if program.has_marks:
+            every = marks.recalculate(program, event, "marks") + block("if dirty:", others)
+            marked = block(f"if marks == {bit} and not dirty:", own) + block("else:", every)
+            lines = marks.end(program, marked) + block("else:", lines)
     lines.append("if dirty: run.recalculate_in_order()")  # A time function may age others.
     return lines + ["if departed: run.recycle()"] * program.model.recycles_entities
 

@@ -83,7 +83,7 @@ def _detach(program: Program, end: Field, other: str) -> Lines:
 def _aggregate(program: Program, field: Field) -> Lines:
     assert field.derived and field.observed
     if field.noted is None:
-        return program.store(field, f"len(self.{field.observed.slot})")
+        return program.store(field, f"len(self.{field.observed.slot}.slot_of)")
     item, zero = f"other.{field.noted.slot}", program.value(field.initial)
     function, members = field.derived.function, f"self.{field.observed.slot}"
     if function == "sum_over":

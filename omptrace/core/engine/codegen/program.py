@@ -21,6 +21,7 @@ Lines = list[str]
 CAUSE, SITE, TIME = "cause: int", "site: int = -1", "time: float"  # Parameters.
 # Switches in the source. None may be followed by an `elif`.
 RECORDING, TABULATING, INLINING = "om_recording", "om_tabulating", "om_inlining"
+MARKING = "om_marking"  # Interpreted and unrecorded. See `marks.py`.
 LAST_ROW = f"(len(rows) + last if {RECORDING} else -1)"  # The number of the row just appended.
 
 
@@ -49,6 +50,19 @@ def block(header: str, body: Iterable[str]) -> Lines:
 def inlined(lines: Lines, *call: str) -> Lines:
     """Some lines in the place of a call. That is faster to interpret, but slower to compile."""
     return block(f"if {INLINING}:", lines) + block("else:", call)
+
+
+def differs(attribute: Field, one: str, other: str) -> str:
+    """The test for a change, between two names or slots."""
+    if attribute.is_link:
+        return f"{one} is not {other}"
+    if attribute.type is bool:  # Python compares bools slowly, but is quick to jump on one.
+        return f"(not {one} if {other} else {one})"
+    return f"{one} != {other}"
+
+
+def event_bit(event: KindEvent) -> int:
+    return 1 << event.kind.events.index(event)
 
 
 def if_tabulating(lines: Lines) -> Lines:
@@ -81,6 +95,7 @@ class Program:
     )
     # The tables and attributes that a run can do without, unless it tabulates.
     dispensable: set[Field | KindTable] = field(default_factory=set)
+    has_marks: bool = False
     ageing: PushedIn = PushedIn.CHANGE  # Another while an ageing with no effects is written.
     begins_step: bool = False  # Whether that ageing comes before all else in its step.
     # What to do at initialization and at entry, for derived attributes.
@@ -256,11 +271,12 @@ class Program:
                 *self.on_change(attribute, "-1", ticked=attribute.is_timer),
             ]
             lines += [f"new = {expression}", f"old = self.{attribute.slot}"]
-            return lines + block("if old != new:", changed)
+            return lines + block(f"if {differs(attribute, 'old', 'new')}:", changed)
         call = f"{self.name('set', attribute)}({owner}, {{}}, cause)".format
         if not isinstance(attribute.declaration, Identity) or attribute.is_link:
             return [*lines, call(expression)]
-        changes = f"if not {INLINING} or value != {owner}.{attribute.slot}: {call('value')}"
+        is_new = differs(attribute, "value", f"{owner}.{attribute.slot}")
+        changes = f"if not {INLINING} or {is_new}: {call('value')}"
         return [*(lines or [f"value = {expression}"]), changes]  # Mostly it stays as it is.
 
     def narrowed(self, attribute: Field, expression: str) -> str:
@@ -272,12 +288,12 @@ class Program:
         rounds = attribute.derived.intermediate if attribute.derived else None
         return f"{self.value(rounds) if rounds else ''}({expression})"
 
-    def rounding(self, variable: str) -> str:
+    def rounding(self, variable: str, *, is_positive: bool = False) -> str:
         if not self.model.may_round:
             return ""
         rounded = f"to_time({variable})"
         if self.model.time_type is None:  # The usual case saves a call.
-            is_usual = f"{variable} > 0.0 and {variable} < anchor"
+            is_usual = f"{variable} > 0.0 and " * (not is_positive) + f"{variable} < anchor"
             rounded = f"({variable} + anchor) - anchor if {is_usual} else {rounded}"
         return f"if rounds: {variable} = {rounded}"
 
@@ -301,17 +317,23 @@ class Program:
         key = OPENMPP.key_function()(Pending(0, priority, 0, self.name_ranks[event.name], 0, 0, 0))
         return key[1], key[2]
 
+    def dirty_rank(self, event: KindEvent) -> int:
+        first, second = self.tie_fields(event)
+        return ((first << 16) + second) << 32
+
     def dirty_key(self, event: KindEvent, owner: str) -> str:
         """Recalculation follows OpenM++'s order with time left out, as one sortable number."""
-        first, second = self.tie_fields(event)
-        return f"{((first << 16) + second) << 32} + {owner}._entity_id".removeprefix("0 + ")
+        return f"{self.dirty_rank(event)} + {owner}._entity_id".removeprefix("0 + ")
 
     def mark_dirty(self, event: KindEvent, owner: str, cause: str) -> Lines:
         """The first cause stands. With no rows there is none to keep."""
         key, calculate = self.dirty_key(event, owner), self.name("calculate", event)
         first = f"dirty.setdefault({key}, ({calculate}, {owner}, {cause}))"
-        again = f"else: dirty[{key}] = {calculate}, {owner}, -1"
-        return inlined([f"if {RECORDING}: {first}", again], first)
+        again = [f"dirty[{key}] = {calculate}, {owner}, -1"]
+        if self.has_marks:
+            marked = f"if {owner}._om_marks: {owner}._om_marks |= {event_bit(event)}"
+            again = [marked, f"else: {again[0]}"]
+        return [*block(f"if {MARKING}:", again), f"else: {first}"]
 
     def dirty(self, event: KindEvent, owner: str = "self") -> Lines:
         row = self.record(Op.DIRTY, event, entity=f"{owner}._entity_id")

@@ -104,6 +104,8 @@ def flat_levels(*recordings: RecordedDraws) -> list[Levels]:
 
 
 class _Stream:
+    ahead = ()  # Every draw must come through here.
+
     def __init__(self, replayer: DrawReplayer, stream: Any) -> None:
         self._replayer, self._stream = replayer, stream
 
