@@ -54,7 +54,7 @@ _FIXED = (
     "ctypes",
 )
 _CHANGELESS = (Enum, frozenset, np.ufunc, np.generic, np.dtype, Path, Struct, re.Pattern)
-_VALUES_VIEW = type({}.values())
+_VALUES_VIEW: type = type({}.values())
 _Parts = list[Any]
 _Filler = Callable[[Any, _Parts], object]
 
