@@ -16,16 +16,18 @@ from omptrace.core.journal.schema import NO_MEMBER, ROW, Column, split_columns
 from omptrace.core.journal.tables import INCREMENT, IncrementLog, PushedIn
 
 # Records are padded, or Python would allocate them among the calendar's entries, which are of the
-# same size. They would then be scattered through memory, and slow to write and to join.
+# same size. They would then be scattered through memory, and slow to write and to join. Rows and
+# increments differ in size for the same reason.
 # The first field is a tag: a row's member, flags and op, laid out as in ROW.
 pack = struct.Struct("iiiidd16x").pack
 _INCREMENT = struct.Struct("HHiii")  # The start of an INCREMENT.
 # Here the first three fields are one tag, and the anchor is the length of `rows`.
-pack_increment = struct.Struct("qiiiidd8x").pack
+pack_increment = struct.Struct("qiiiidd24x").pack
 FLAG_SHIFT = 16
 MOST_MEMBERS = 1 << 16
 MOST_ROWS = 2_000_000_000
 _MINUS_INFINITY = 0xFFF << 52  # Only a negative NaN has greater bits.
+_PINNED = 500  # One record in so many outlives its chunk.
 _WARNING = Flag.WARNING.value
 
 
@@ -72,9 +74,9 @@ class Recorder:
     """Generated code appends to `rows` itself; the next row's number is `len(rows) + base`."""
 
     __slots__ = (
-        "_kept_ops", "_lots", "_member_ids", "_pinned_code", "_sent_members", "_site_ids", "_sites",
-        "_text_count", "_text_ids", "_texts", "amounts", "base", "detail", "increments", "members",
-        "recording", "rows", "sites_by_instruction", "tabulating",
+        "_kept_ops", "_lots", "_member_ids", "_pinned_code", "_pinned_records", "_sent_members",
+        "_site_ids", "_sites", "_text_count", "_text_ids", "_texts", "amounts", "base", "detail",
+        "increments", "members", "recording", "rows", "sites_by_instruction", "tabulating",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -96,6 +98,7 @@ class Recorder:
         self._sites: list[Site] = []
         self._site_ids: dict[Site, int] = {}
         self._pinned_code: list[object] = []
+        self._pinned_records: list[bytes] = []
         self._lots: dict[int, float] = {}
 
     def set_detail(self, detail: Detail) -> None:
@@ -207,6 +210,9 @@ class Recorder:
             columns["lot"] = np.zeros(len(self.rows))
             columns["lot"][np.array(list(self._lots)) - self.base] = list(self._lots.values())
             self._lots.clear()
+        if isinstance(self.rows, list):
+            # Python would hand the records' memory back to the system, and be slow to get it again.
+            self._pinned_records = self.rows[::_PINNED] + self.increments[::_PINNED]
         chunk = Chunk(columns, self.members[self._sent_members :], self._texts, self._sites)
         if self.increments:
             records = as_bytes(_joined(self.increments, INCREMENT)).copy().view(INCREMENT)

@@ -12,7 +12,7 @@ from omptrace.core.compilable import INTERPRETED, compilable
 
 MODULUS = 2**31 - 1
 _STREAM_SPACING = 376740290
-_SINGLES, _BATCH = 24, 128  # A batch takes about as long as that many singles.
+_SINGLES, _BATCH = 32, 128  # A batch takes about as long as that many singles.
 
 # The multipliers of OpenM++'s lcg41 generator, one pair for each of 41 sub-values.
 STREAM_MULTIPLIERS = (

@@ -42,8 +42,8 @@ from omptrace.debugger.state.walk import PLAIN, constant_inputs, library_of
 
 # These belong to the process, or to whoever is watching, and not to the run.
 _NOT_STATE = frozenset([
-    "_cases", "_collector", "_pinned_code", "observers", "sites_by_instruction", "sources",
-    "translated",
+    "_cases", "_collector", "_pinned_code", "_pinned_records", "observers", "sites_by_instruction",
+    "sources", "translated",
 ])  # fmt: skip
 _NOT_ENTERED = frozenset(["__builtins__", "__loader__", "__spec__", HANDLERS, SWITCHES])
 # What their classes hold is settled when the model is loaded.

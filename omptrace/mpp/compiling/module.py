@@ -15,7 +15,7 @@ from types import FunctionType
 from typing import Any
 
 from omptrace.core.compilable import COMPILABLE
-from omptrace.core.engine.codegen.program import INLINING, MARKING, RECORDING, TABULATING
+from omptrace.core.engine.codegen.program import INLINING, RECORDING, TABULATING
 from omptrace.core.engine.entity_run import EntityRun
 from omptrace.mpp import runtime
 from omptrace.mpp.compiling.functions import Compiled, Function, Source
@@ -55,7 +55,7 @@ _EXPORTED = re.compile(
 _METHODS = ("_fire", "_ready", "recalculate", "open_case", "close_case")
 _KEPT_BY_RUN = {
     RECORDING: "run.recording", TABULATING: "run.tabulating", "last": "run.base - 1",
-    INLINING: "False", MARKING: "False", "rounds": "run.rounds", "anchor": "run.time_anchor",
+    INLINING: "False", "rounds": "run.rounds", "anchor": "run.time_anchor",
 }  # fmt: skip
 _PLACE = re.compile(r"  # (\d+)$")
 _OWN_NAME = re.compile(r"\b(?:c\d+|do\d+_\w+)\b")

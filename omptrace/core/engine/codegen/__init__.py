@@ -11,6 +11,7 @@ from omptrace.core.engine.codegen import (
     events,
     lifecycle,
     links,
+    marks,
     sets,
     tables,
     timers,
@@ -27,6 +28,6 @@ def write(program: Program) -> str:
         for stage in (attributes, links, sets, events, derived, timers, tables):
             stage.add_reactions(program, kind)
     for kind in program.kinds:
-        for stage in (attributes, links, sets, events, tables, lifecycle):
+        for stage in (attributes, links, sets, marks, events, tables, lifecycle):
             stage.write_functions(program, kind)
     return "\n".join(program.lines + events.GROW_EVERYONE)

@@ -151,7 +151,7 @@ def _fire(program: Program, event: KindEvent) -> Lines:
         "time = entry[0]",
         "run.subject = entity = entry[8]",
         "entry[5] = None",
-        *marks.begin(program, event),
+        *block(f"if {INLINING}:", marks.BEGIN) * program.has_marks,
     ]
     if model.modgen_rules:
         lines.append("run.current_time = time")
@@ -203,20 +203,24 @@ def _recalculate(program: Program, event: KindEvent) -> Lines:
         return [*among_others, "run.recalculate()"]
     lone = ["calculate, other, cause = dirty.popitem()[1]", "calculate(other, cause)"]
     others = [*block("if len(dirty) == 1:", lone), "else: run.recalculate_in_order()"]
-    bit = event_bit(event)
+    marked = marks.recalculate(program, event.kind)
     if event.declaration is None and program.ordering is OPENMPP:
         # It draws nothing and has no row in a trace, so its turn does not matter.
         own = ["cause = row", *timers.earliest(program, event.kind), *_queue(program, event)]
-        due = f"self._om_active and not (dirty and {program.dirty_key(event, 'self')} in dirty)"
-        rest = marks.recalculate(program, event, f"marks - {bit}")
-        lines = block(f"if {due}:", own) + marks.end(program, block(f"if marks != {bit}:", rest))
+        is_dirty = f"(dirty and {program.dirty_key(event, 'self')} in dirty)"
+        if program.has_marks:
+            is_dirty = f"(marks & {event_bit(event)} if {INLINING} else {is_dirty})"
+        lines = block(f"if self._om_active and not {is_dirty}:", own)
+        if program.has_marks:
+            lines = block(f"if {INLINING}:", marks.END) + lines
+            lines += block(f"if {INLINING}:", block(f"if marks > {marks.NO_MARKS}:", marked))
         lines += block("if dirty:", others)
     else:
         lines = block("if dirty:", among_others + others) + block("else:", own)
         if program.has_marks:
-            every = marks.recalculate(program, event, "marks") + block("if dirty:", others)
-            marked = block(f"if marks == {bit} and not dirty:", own) + block("else:", every)
-            lines = marks.end(program, marked) + block("else:", lines)
+            marked = program.add_mark(event, "marks", "row") + marked + block("if dirty:", others)
+            alone = block(f"if marks == {marks.NO_MARKS} and not dirty:", own)
+            lines = inlined(marks.END + alone + block("else:", marked), *lines)
     lines.append("if dirty: run.recalculate_in_order()")  # A time function may age others.
     return lines + ["if departed: run.recycle()"] * program.model.recycles_entities
 

@@ -1,49 +1,49 @@
 """A shortcut for the commonest dirty events: those of the entity whose event is firing.
 
-With no rows there is no cause to keep, so each is a bit in that entity's `_om_marks`, which is 0 at
-other times. If nobody else has been dirtied, they are recalculated with nothing to sort.
+Each is a bit in that entity's `_om_marks`, which is 0 at other times, and has its cause in
+`causes`. If nobody else has been dirtied, they are recalculated with nothing to sort. This is not
+used in compiled code, or where time functions dirty events.
 """
 
 from typing import Any
 
-from omptrace.core.engine.codegen.program import MARKING, Lines, Program, block, event_bit
-from omptrace.core.model.kinds import KindEvent
+from omptrace.core.engine.codegen.program import Lines, Program, block
+from omptrace.core.model.kinds import EntityKind
+
+NO_MARKS = 1  # The bit that says that the entity is firing.
+BEGIN = [f"self._om_marks = {NO_MARKS}"]
+END = ["marks = self._om_marks", "self._om_marks = 0"]
+
+_Event = tuple[int, int, Any]  # Its dirty key less the entity's id, its index, its calculation.
 
 
-class _Marked(dict[int, list[tuple[int, Any]]]):
-    """For some marks, each event's dirty key less the entity's id, and its calculation."""
+class _Marked(dict[int, list[_Event]]):
+    """The events that some marks stand for, in the order in which they are recalculated."""
 
-    def __init__(self, namespace: dict[str, Any], events: list[tuple[int, str, int]]) -> None:
+    def __init__(self, namespace: dict[str, Any], events: list[_Event]) -> None:
         self._namespace, self._events = namespace, sorted(events)
 
-    def __missing__(self, marks: int) -> list[tuple[int, Any]]:
+    def __missing__(self, marks: int) -> list[_Event]:
         if len(self) > 10_000:  # Keeps memory flat.
             self.clear()
-        found = [(key, self._namespace[name]) for key, name, bit in self._events if marks & bit]
-        return self.setdefault(marks, found)
+        events = (each for each in self._events if marks & 2 << each[1])
+        return self.setdefault(marks, [(*each[:2], self._namespace[each[2]]) for each in events])
 
 
-def begin(program: Program, event: KindEvent) -> Lines:
-    return [f"if {MARKING}: self._om_marks = {event_bit(event)}"] * program.has_marks
-
-
-def end(program: Program, lines: Lines) -> Lines:
-    """Some lines that see the event's `marks`."""
-    taken = ["marks = self._om_marks", "self._om_marks = 0"]
-    return block(f"if {MARKING}:", taken + lines) * program.has_marks
-
-
-def recalculate(program: Program, event: KindEvent, marks: str) -> Lines:
-    """Recalculate the marked events, or else put them among the other dirty ones."""
+def write_functions(program: Program, kind: EntityKind) -> None:
     events = [
-        (program.dirty_rank(each), program.name("calculate", each), event_bit(each))
-        for each in event.kind.events
+        (program.dirty_rank(each), index, program.name("calculate", each))
+        for index, each in enumerate(kind.events)
     ]
-    program.namespace[table := program.name("marked", event.kind)] = _Marked(
-        program.namespace, events
-    )
-    each = f"for key, calculate in {table}[{marks}]:"
+    program.namespace[program.name("marked", kind)] = _Marked(program.namespace, events)
+    program.namespace[program.name("causes", kind)] = [-1] * len(events)
+
+
+def recalculate(program: Program, kind: EntityKind) -> Lines:
+    """Recalculate the events in `marks`, or else put them among the other dirty ones."""
+    each = f"for key, index, calculate in {program.name('marked', kind)}[marks]:"
+    cause = f"{program.name('causes', kind)}[index]"
     return [
-        *block("if dirty:", [f"{each} dirty[key + entity] = calculate, self, -1"]),
-        *block("else:", [f"{each} calculate(self, -1)"]),
+        *block("if dirty:", [f"{each} dirty[key + entity] = calculate, self, {cause}"]),
+        *block("else:", [f"{each} calculate(self, {cause})"]),
     ]

@@ -21,7 +21,6 @@ Lines = list[str]
 CAUSE, SITE, TIME = "cause: int", "site: int = -1", "time: float"  # Parameters.
 # Switches in the source. None may be followed by an `elif`.
 RECORDING, TABULATING, INLINING = "om_recording", "om_tabulating", "om_inlining"
-MARKING = "om_marking"  # Interpreted and unrecorded. See `marks.py`.
 LAST_ROW = f"(len(rows) + last if {RECORDING} else -1)"  # The number of the row just appended.
 
 
@@ -62,7 +61,8 @@ def differs(attribute: Field, one: str, other: str) -> str:
 
 
 def event_bit(event: KindEvent) -> int:
-    return 1 << event.kind.events.index(event)
+    """In `_om_marks`."""
+    return 2 << event.kind.events.index(event)
 
 
 def if_tabulating(lines: Lines) -> Lines:
@@ -95,7 +95,7 @@ class Program:
     )
     # The tables and attributes that a run can do without, unless it tabulates.
     dispensable: set[Field | KindTable] = field(default_factory=set)
-    has_marks: bool = False
+    has_marks: bool = False  # See `marks.py`.
     ageing: PushedIn = PushedIn.CHANGE  # Another while an ageing with no effects is written.
     begins_step: bool = False  # Whether that ageing comes before all else in its step.
     # What to do at initialization and at entry, for derived attributes.
@@ -329,11 +329,19 @@ class Program:
         """The first cause stands. With no rows there is none to keep."""
         key, calculate = self.dirty_key(event, owner), self.name("calculate", event)
         first = f"dirty.setdefault({key}, ({calculate}, {owner}, {cause}))"
-        again = [f"dirty[{key}] = {calculate}, {owner}, -1"]
+        lines = [f"if {RECORDING}: {first}", f"else: dirty[{key}] = {calculate}, {owner}, -1"]
         if self.has_marks:
-            marked = f"if {owner}._om_marks: {owner}._om_marks |= {event_bit(event)}"
-            again = [marked, f"else: {again[0]}"]
-        return [*block(f"if {MARKING}:", again), f"else: {first}"]
+            marks = f"{owner}._om_marks"
+            lines = block(f"if {marks}:", self.add_mark(event, marks, cause)) + block(
+                "else:", lines
+            )
+        return inlined(lines, first)
+
+    def add_mark(self, event: KindEvent, marks: str, cause: str) -> Lines:
+        bit, index = event_bit(event), event.kind.events.index(event)
+        first = f"{marks} += {bit}; {self.name('causes', event.kind)}[{index}] = {cause}"
+        lines = block(f"if {RECORDING}:", [f"if not {marks} & {bit}: {first}"])
+        return [*lines, f"else: {marks} |= {bit}"]
 
     def dirty(self, event: KindEvent, owner: str = "self") -> Lines:
         row = self.record(Op.DIRTY, event, entity=f"{owner}._entity_id")

@@ -5,7 +5,7 @@ Python would drop those too, but only after parsing them, and each leaves an idl
 
 import re
 
-from omptrace.core.engine.codegen.program import INLINING, MARKING, RECORDING, TABULATING
+from omptrace.core.engine.codegen.program import INLINING, RECORDING, TABULATING
 
 _INDENT = " " * 4
 _NEAR = 4  # Lines that a short jump can usually pass.
@@ -13,12 +13,7 @@ _Statement = tuple[str, list["_Statement"]]  # A line, and those that are nested
 
 
 def interpreted(source: str, recording: bool, tabulating: bool) -> str:
-    switches = {
-        RECORDING: recording,
-        TABULATING: tabulating,
-        INLINING: True,
-        MARKING: not recording,
-    }
+    switches = {RECORDING: recording, TABULATING: tabulating, INLINING: True}
     for switch, is_on in switches.items():
         source = re.sub(rf"{switch}\b(?<![.\w]{switch})", str(is_on), source)
     bodies: list[list[_Statement]] = [[]]
@@ -57,7 +52,9 @@ def _lines(statements: list[_Statement]) -> list[str]:
         nested = _nested(body) if body else []
         if len(nested) > _NEAR and code.startswith("if "):
             # Python 3.11 compares quickly only where the jump that follows is a short one.
-            lines += [f"if not ({code[3:-1]}):", *_nested(_take_alternative(waiting))]
+            other = _take_alternative(waiting)
+            header = f"if not ({code[3:-1]}):"
+            lines += [header, *_nested(other)] if other else [f"{header} pass"]
             code = "else:"
         lines += [code, *nested]
     return lines
