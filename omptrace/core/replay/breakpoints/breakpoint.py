@@ -22,7 +22,7 @@ from omptrace.core.replay.breakpoints.expression import (
     pointing,
     rows_of_members,
 )
-from omptrace.core.replay.breakpoints.long_cases import rises
+from omptrace.core.replay.breakpoints.long_cases import Rises
 from omptrace.core.replay.entities import block_count, entity_name, rows_between, typed_entity
 from omptrace.core.replay.scan import Scan
 from omptrace.core.replay.tiebreak import tied_rows
@@ -44,7 +44,7 @@ FORMS = {
 # `time > 3` and `event == Die` are conditions: an operator follows the word.
 _FORM = re.compile(rf"({'|'.join(FORMS)})(?:$| (?!(?:and|or|in|not) )(?=[\w.]|-\S)(?!\S* [<>=!]))")
 SEGMENT = 1 << 19
-_LONGEST_STRIDE = 1 << 22  # Rows. It bounds the memory that a search needs.
+_LONGEST_STRIDE = 1 << 20  # Rows. It bounds the memory that a search needs.
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Hits(Scan):
         self.positions: Column = np.empty(0, "i8")
         self.entities: Column = np.empty(0, "i8")  # Through a link, it is not the row's.
         self._stride: Iterator[bool] | None = None
+        self._rises = Rises(journal)
 
     def check(self) -> None:
         """Raise InputError if the text is wrong, or UnknownName if it is not known so far."""
@@ -92,8 +93,8 @@ class Hits(Scan):
     def _searching(self, size: int) -> Iterator[bool]:
         """One stride, which in a very long case takes several calls of `advance`."""
         journal, start = self.journal, self.scanned
-        # A condition looks back to the start of the case, so a long case goes in long strides.
-        behind = start - journal.case_start(start) if self.form == "if" else 0
+        # Strides are long enough that looking back takes at most half of the time.
+        behind = self._rises.looking_back(start) if self.form == "if" else 0
         size = max(min(size, _LONGEST_STRIDE), behind)
         stop = cursor.stop_at_or_after(journal, min(start + size, len(journal)))
         start = min(start, cursor.previous_stop(journal, start + 1))  # A file can pause mid-step.
@@ -124,7 +125,7 @@ class Hits(Scan):
         if start == stop:
             return self.rows[:0], self.rows[:0], self.rows[:0]
         found = []
-        for turn, part in enumerate(rises(self.journal, parsed, start, stop)):
+        for turn, part in enumerate(self._rises.between(parsed, start, stop)):
             found += [part] if part else []
             if turn or not part:
                 yield True

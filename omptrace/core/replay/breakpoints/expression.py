@@ -66,10 +66,11 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
 _FUNCTIONS = {"abs": np.abs, "floor": np.floor, "isnan": np.isnan}
-_CLOCK_OPS = (Op.FIRE, Op.EXIT, Op.AGE)
 _ROW = 0xFFFFFFFF
 _NONE: Column = np.empty(0, "i8")
 _CLOCKS = {"age", "time", EVENT}
+_CLOCK_COLUMNS = {"age": "old", "time": "new"}
+_OWN_ROWS = ""  # As a source: an entity's entry, and all its clock rows if a clock is read.
 
 
 class UnknownName(InputError):
@@ -84,6 +85,8 @@ class Term:
     variables: frozenset[str] = frozenset()
     is_test: bool = False
     is_name: bool = False
+    all_of: tuple["Term", ...] = ()  # The operands, if it is an `and`.
+    any_of: tuple["Term", ...] = ()  # The operands, if it is an `or`.
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,6 @@ class Expression:
     """A parsed condition or watch."""
 
     whole: Term
-    conjuncts: tuple[Term, ...]  # All of these hold whenever the whole does.
     kinds: frozenset[str]  # The entity kinds that have every attribute named.
     derived: Mapping[str, Derivation | Lookup]  # The variables that are worked out from others.
     block: int = 0  # The one block that it is about, if it names blocks and nothing else.
@@ -101,6 +103,12 @@ class Expression:
         """The attributes and built-in names that it is worked out from."""
         plain = self.whole.variables - self.derived.keys()
         return plain.union(*(each.inputs for each in self.derived.values()))
+
+    @property
+    def looks_a_step_back(self) -> bool:
+        """Whether a hit depends on how the entity's last step began: see `rising_rows`."""
+        parts = self.whole.all_of or [self.whole]
+        return EVENT in self.whole.variables and not any(map(_needs_event, parts))
 
 
 def pointing(text: str, at: int, message: str) -> str:
@@ -184,6 +192,15 @@ def _constant(value: float) -> Term:
     return Term(lambda of: np.float64(value))
 
 
+def _holds(term: Term, values: Columns) -> Any:
+    return np.abs(term.formula(values)) > 0
+
+
+def _needs_event(term: Term) -> bool:
+    """Whether it is about the event alone, and holds only when one fires."""
+    return term.variables == {EVENT} and not _holds(term, {EVENT: np.float64(-1)})
+
+
 class _Parser:
     def __init__(self, text: str, journal: Journal) -> None:
         self.text, self.journal = text, journal
@@ -227,20 +244,20 @@ class _Parser:
             if "closed" in error.msg:
                 self.fail(at, "This bracket is not closed.")
             self.fail(at, "The condition goes wrong here.")
-        is_and = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-        parts = tuple(map(self.term, tree.values if is_and else [tree]))  # type: ignore[attr-defined]
         whole, block = self.term(tree), 0
         named = {n: v.block for n, v in self.derived.items() if isinstance(v, Lookup) and v.block}
         if named and whole.variables <= {*named, "time"}:
             block = next(iter(named.values()))
             self.kinds = {_kind_of(self.journal, block)}
-        return Expression(whole, parts, frozenset(self.kinds), self.derived, block)
+        return Expression(whole, frozenset(self.kinds), self.derived, block)
 
     def term(self, node: ast.expr, beside: ast.expr | None = None) -> Term:
         match node:
             case ast.BoolOp(op=op, values=values):
-                join = _both if isinstance(op, ast.And) else _either
-                return _combine(join, *map(self.term, values), is_test=True)
+                terms = tuple(map(self.term, values))
+                if isinstance(op, ast.And):
+                    return replace(_combine(_both, *terms, is_test=True), all_of=terms)
+                return replace(_combine(_either, *terms, is_test=True), any_of=terms)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return _combine(lambda value: 1 - _truth(value), self.term(operand), is_test=True)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -599,21 +616,33 @@ def _members(journal: Journal, expression: Expression, name: str) -> list[int]:
 
 
 def rows_read(
-    journal: Journal, expression: Expression, source: str | Op, start: int, stop: int
+    journal: Journal, expression: Expression, source: str, start: int, stop: int
 ) -> Column:
-    """The rows in a range that set an attribute, or that are of one kind."""
-    if isinstance(source, str):
+    """The rows in a range that set an attribute, or those of `_OWN_ROWS`."""
+    if source != _OWN_ROWS:
         rows = rows_of_members(journal, _members(journal, expression, source), start, stop)
         return journal.with_op(rows, Op.INITIAL, Op.CHANGE, Op.ADD, Op.REMOVE)
-    if source is Op.AGE:
-        return np.flatnonzero(journal["op"][start:stop] == source.value) + start
-    return _indexed(journal, source, start, stop)
+    if not expression.inputs & _CLOCKS:
+        return _indexed(journal, Op.ENTER, start, stop)
+    indexed = (_indexed(journal, op, start, stop) for op in (Op.ENTER, Op.FIRE, Op.EXIT))
+    return np.hstack([*indexed, np.flatnonzero(journal["op"][start:stop] == Op.AGE.value) + start])
 
 
-def sources_of(expression: Expression) -> list[str | Op]:
+def sources_of(expression: Expression) -> list[str]:
     """All that `becomes_true` may ask `rows_read` for."""
-    clocks = _CLOCK_OPS if expression.inputs & _CLOCKS else ()
-    return [*expression.inputs - set(BUILT_IN), Op.ENTER, *clocks]
+    return [*expression.inputs - set(BUILT_IN), _OWN_ROWS]
+
+
+def needs_only_latest(journal: Journal, expression: Expression) -> bool:
+    """Whether, of the steps before a range, each entity's latest row of each source is enough."""
+    counts = {member.name for member in journal.members if member.role is Role.MULTILINK}
+    needs_more = expression.derived or expression.looks_a_step_back or expression.inputs & counts
+    return Fact.EVERY_ROW in journal.info.knows and not needs_more
+
+
+def step_start(journal: Journal, row: int) -> int:
+    """The latest FIRE or CASE row."""
+    return max(journal.case_start(row), int(journal.latest(Op.FIRE, np.array([row]))[0]))
 
 
 def becomes_true(
@@ -621,30 +650,31 @@ def becomes_true(
     expression: Expression,
     start: int,
     stop: int,
-    read: Callable[[str | Op], Column] | None = None,
+    read: Callable[[str], Column] | None = None,
 ) -> tuple[Column, Column]:
     """Where the condition becomes true for some entity: by ageing alone, and by a step's end.
 
     Each is a `pair` of the entity and a row, which may be that of a linked entity or a block.
-    `read` can narrow `rows_read`, from the start of the case, to some of the entities.
+    `read` can narrow `rows_read`, from the start of the case, to the rows that matter.
     """
-    begin = journal.case_start(start)
-    read = read or partial(rows_read, journal, expression, start=begin, stop=stop)
-    settings = {name: read(name) for name in expression.inputs - set(BUILT_IN)}
-    parts = [*settings.values(), read(Op.ENTER)]
+    begin, since = journal.case_start(start), step_start(journal, start)
+    read = cache(read or partial(rows_read, journal, expression, start=begin, stop=stop))
     with np.errstate(all="ignore"):
-        possible = _possible_entities(journal, expression, settings)
+        attributes = expression.inputs - set(BUILT_IN)
+        screen = _Screen(journal, attributes, read, since, _has_every_clock(journal, begin, stop))
+        possible = screen.may_hold(expression.whole)
         if possible is not None and not len(possible):
             return _NONE, _NONE
-        if expression.inputs & _CLOCKS:
-            parts += map(read, _CLOCK_OPS)
-            if not _clocks_can_fit(journal, expression, parts[len(settings) :]):
-                return _NONE, _NONE
-        rows = np.concatenate(parts)
+        rows = np.concatenate([*map(read, sources_of(expression))])
+        entities = journal["entity"].take(rows)
+        may_rise = ~np.isin(entities, screen.always_holds(expression.whole))
+        if possible is not None:
+            may_rise &= np.isin(entities, possible)
+        rows = rows.compress(may_rise)
         of_kind = np.array([member.kind in expression.kinds for member in journal.members])
         rows = rows.compress(of_kind.take(journal["member"].take(rows)))
         entities = journal["entity"].take(rows)
-        keys = entities.astype("i8") << 32 | rows
+        keys = pair(entities, rows)
         if lookups := [each for each in expression.derived.values() if isinstance(each, Lookup)]:
             if expression.block:  # Its clock moves with every event.
                 clocks = _indexed(journal, Op.FIRE, begin, stop)
@@ -654,44 +684,89 @@ def becomes_true(
             entries = journal.with_op(keys & _ROW, Op.ENTER)
             far = [each.changes(journal, entries, slice(begin, stop)) for each in lookups]
             keys = np.unique(np.concatenate([keys, *far]))
-        if possible is not None:
-            keys = keys.compress(np.isin(keys >> 32, possible))
         if begin < start:  # Only those with new rows can have new hits.
             keys = keys.compress(np.isin(keys >> 32, keys.compress(keys & _ROW >= start) >> 32))
         if not len(keys):
             return _NONE, _NONE
-        early, late = _Samples(journal, expression, np.sort(keys)).rising_rows()
+        since = 0 if expression.looks_a_step_back else since
+        early, late = _Samples(journal, expression, np.sort(keys), since).rising_rows()
     return early[early & _ROW >= start], late[late & _ROW >= start]
 
 
-def _possible_entities(
-    journal: Journal, expression: Expression, settings: dict[str, Column]
-) -> Column | None:
-    """Rules out those for whom a part that is about one attribute never holds."""
-    possible = None
-    for term in expression.conjuncts:
-        name = next(iter(term.variables), "")
-        if len(term.variables) == 1 and name in settings and not _is_count(journal, settings[name]):
-            rows = settings[name]
-            holds = np.abs(term.formula({name: values_of(journal, rows)})) > 0
-            found = journal["entity"].take(rows.compress(holds))
-            possible = found if possible is None else np.intersect1d(possible, found)
-    return possible
+def _has_every_clock(journal: Journal, start: int, stop: int) -> bool:
+    """Whether an entity's age and time are always those on one of its own rows."""
+    info = journal.info
+    if Fact.AGEING not in info.knows or info.is_of_blocks:
+        return False
+    has_ended = info.ends_at_end_time and len(journal.rows_of(Op.END))
+    if has_ended and len(journal.exited) < len(journal.entered):
+        return False
+    if info.just_in_time:
+        return True
+    cases = journal.counts(Op.CASE, _indexed(journal, Op.ENTER, start, stop))
+    return bool(np.diff(cases).all())  # Each is alone in its case.
 
 
-def _clocks_can_fit(journal: Journal, expression: Expression, clock_rows: list[Column]) -> bool:
-    """False if a part that is about age or time alone holds on no row that shows a clock."""
-    alone = len(journal.entered) <= len(journal.rows_of(Op.CASE))
-    if Fact.AGEING not in journal.info.knows or not (journal.info.just_in_time or alone):
-        return True  # Some ageing has no row of its own.
-    for term in expression.conjuncts:
-        for name, column in (("age", "old"), ("time", "new")):
-            if term.variables == {name}:
-                tries = [*(rows[-1000:] for rows in clock_rows), *clock_rows]  # A few mostly do.
-                results = (term.formula({name: journal[column].take(rows)}) for rows in tries)
-                if not any((np.abs(result) > 0).any() for result in results):
-                    return False
-    return True
+@dataclass
+class _Screen:
+    """Rules entities out by the parts of a condition that have one variable each.
+
+    It tests the values on the rows as they lie, which is far cheaper than following each entity.
+    An entity may be listed more than once.
+    """
+
+    journal: Journal
+    attributes: frozenset[str]
+    read: Callable[[str], Column]
+    since: int  # Rows before this one are of earlier steps.
+    has_every_clock: bool
+
+    def may_hold(self, term: Term) -> Column | None:
+        """The entities for which it may hold at some time, or None for all."""
+        if tested := self._tested(term):
+            return self._owners(*tested)
+        if term.any_of and Fact.EVERY_ROW in self.journal.info.knows:
+            parts = [each for each in map(self.may_hold, term.any_of) if each is not None]
+            return np.concatenate(parts) if len(parts) == len(term.any_of) else None
+        found = None
+        for part in sorted(term.all_of, key=lambda each: bool(each.variables & _CLOCKS)):
+            if (more := self.may_hold(part)) is not None:
+                found = more if found is None else more.compress(np.isin(more, found))
+                if not len(found):  # So the many clock rows are often not read.
+                    break
+        return found
+
+    def always_holds(self, term: Term) -> Column:
+        """Some entities for which it held before, and holds throughout."""
+        if Fact.EVERY_ROW not in self.journal.info.knows or _needs_event(term):
+            return _NONE
+        if tested := self._tested(term):
+            rows, holds = tested
+            held = self._owners(rows, holds & (rows < self.since))
+            return held.compress(~np.isin(held, self._owners(rows, ~holds)))
+        if parts := [*map(self.always_holds, term.all_of)]:
+            return reduce(lambda a, b: a.compress(np.isin(a, b)), parts)
+        return np.concatenate([_NONE, *map(self.always_holds, term.any_of)])
+
+    def _tested(self, term: Term) -> tuple[Column, Column] | None:
+        """The rows that give its one variable a value, and whether it holds for each."""
+        journal, name = self.journal, next(iter(term.variables), "")
+        if _needs_event(term):
+            rows = journal.with_op(self.read(_OWN_ROWS), Op.FIRE)
+            values = journal.name_ranks.take(journal["member"].take(rows))
+        elif len(term.variables) != 1:
+            return None
+        elif name in _CLOCK_COLUMNS and self.has_every_clock:
+            rows = self.read(_OWN_ROWS)
+            values = journal[_CLOCK_COLUMNS[name]].take(rows)
+        elif name in self.attributes and not _is_count(journal, rows := self.read(name)):
+            values = values_of(journal, rows)
+        else:
+            return None
+        return rows, _holds(term, {name: values})
+
+    def _owners(self, rows: Column, wanted: Column) -> Column:
+        return self.journal["entity"].take(rows.compress(wanted))
 
 
 def _is_count(journal: Journal, rows: Column) -> bool:
@@ -701,7 +776,10 @@ def _is_count(journal: Journal, rows: Column) -> bool:
 class _Samples:
     """Rows sorted by entity, cut into visits: one entity's rows within one step."""
 
-    def __init__(self, journal: Journal, expression: Expression, keys: Column) -> None:
+    def __init__(
+        self, journal: Journal, expression: Expression, keys: Column, since: int = 0
+    ) -> None:
+        """An entity's rows before `since` make one visit, as only its state after them matters."""
         self.journal, self.expression = journal, expression
         self.rows, self.entity = keys & _ROW, keys >> 32
         self.op, self.member = (journal[name].take(self.rows) for name in ("op", "member"))
@@ -710,8 +788,9 @@ class _Samples:
             self.op[foreign], self.member[foreign] = Op.OTHER.value, 0
         self.step = journal.counts(Op.FIRE, self.rows)
         self.is_first = np.hstack([True, self.entity[1:] != self.entity[:-1]])
-        opens = self.is_first | np.hstack([True, self.step[1:] != self.step[:-1]])
-        self.first = np.flatnonzero(opens | (self.op == Op.EXIT.value))
+        opens = np.hstack([True, self.step[1:] != self.step[:-1]])
+        opens = (opens | (self.op == Op.EXIT.value)) & (self.rows >= since)
+        self.first = np.flatnonzero(opens | self.is_first)
         self.last = np.hstack([self.first[1:], len(keys)]) - 1
 
     def rising_rows(self) -> tuple[Column, Column]:
@@ -732,9 +811,7 @@ class _Samples:
                 after[name] = each.at(self.journal, entities, self.rows[self.last])
         if EVENT in after:  # So that each firing is a hit, also two in a row.
             before[EVENT] = np.full(count, -1.0)
-        early, late = (
-            np.broadcast_to(np.abs(term.formula(of)) > 0, count) for of in (before, after)
-        )
+        early, late = (np.broadcast_to(_holds(term, of), count) for of in (before, after))
         new_entity = self.is_first[self.first]
         early = early & ~new_entity
         earlier = np.hstack([False, late[:-1]]) & ~new_entity
