@@ -419,7 +419,8 @@ def tied_rows(journal: Journal, start: int, stop: int, rule: str = "") -> Column
     fired = journal.rows_of(Op.FIRE)[first:last]
     if not len(fired):
         return fired
-    pending = _ended_when_due(journal, first, last)
+    needs_two_names = rule in (HIGHER_PRIORITY.name, EVENT_NAME.name, PHASE.name)
+    pending = _ended_when_due(journal, first, last, needs_two_names)
     if pending is None:
         begin = int(fired[0]) + 1
         later = np.flatnonzero(journal.until[begin:stop]) + begin
@@ -429,7 +430,7 @@ def tied_rows(journal: Journal, start: int, stop: int, rule: str = "") -> Column
         order, _, low, high = _spans(journal, fired, pending)
         opened, closed = (np.bincount(each, minlength=len(order) + 1) for each in (low, high))
         return np.sort(order[(opened - closed).cumsum()[:-1] > 0])
-    if rule in (HIGHER_PRIORITY.name, EVENT_NAME.name, PHASE.name):
+    if needs_two_names:
         fired, pending = _at_mixed_instants(journal, fired, pending)
     return ties_by_rule(journal, fired, pending).get(rule, fired[:0])
 
@@ -479,30 +480,28 @@ def _rule(journal: Journal, fired: int, rival: int) -> str:
     return rule.name if rule else UNKNOWN
 
 
-def _ended_when_due(journal: Journal, first: int, last: int) -> Column | None:
+def _ended_when_due(
+    journal: Journal, first: int, last: int, needs_two_names: bool
+) -> Column | None:
     """The only entries that can tie with some steps, or None if any can.
 
     While time does not go back, the loser of a tie fires or is replaced in the same instant.
     """
     if Fact.EVERY_ROW not in journal.info.knows:
         return None
-    fired, times, refs = journal.rows_of(Op.FIRE), journal["new"], journal["ref"]
+    fired, times, refs = journal.rows_of(Op.FIRE), journal.fire_times, journal["ref"]
     begin, end, reach = int(fired[first]), last, 16
-    instant = times[fired[last - 1]]
-    while end < len(fired) and times[fired[end]] == instant:
+    while end < len(fired) and times[end] == times[last - 1]:
         end, reach = min(end + reach, len(fired)), 2 * reach
     rows, stop = fired[first:end], int(fired[end]) if end < len(fired) else len(journal)
-    now = times.take(fired[first : end + 1])
+    now = times[first : end + 1]
     moves = np.diff(now)
     cases = journal.rows_of(Op.CASE)[journal.case_of(begin) : journal.case_of(stop - 1)]
     steps = rows.searchsorted(cases) - 1
     moves[steps[steps < len(moves)]] = 1
     if (moves < 0).any():
         return None
-    again = np.flatnonzero(moves == 0) + first
-    entries = refs.take(fired[again + 1])
-    found = [entries[entries < fired[again]]]
-    bounds = np.hstack([rows, stop])
+    found, bounds = [], np.hstack([rows, stop])
     cuts = np.unique(np.hstack([rows.searchsorted(np.arange(begin, stop, _STRIDE)), len(rows)]))
     for a, b in pairwise(cuts):
         part = slice(bounds[a], bounds[b])
@@ -514,7 +513,14 @@ def _ended_when_due(journal: Journal, first: int, last: int) -> Column | None:
         found.append(entries.compress((journal.until.take(entries) == enders) & (entries >= 0)))
     if end == len(fired):
         found.append(_entries_of_case(journal, stop, int(fired[-1])))
-    return np.concatenate(found).astype("i8")
+    unfired, is_again = np.concatenate(found), moves == 0
+    if needs_two_names and is_again.any():  # A crowd's birthdays are dropped while that is cheap.
+        names = journal["member"].take(fired[first : end + 1])
+        changes = now[1:].compress(is_again & (names[1:] != names[:-1]))
+        is_again &= np.isin(now[1:], np.union1d(changes, journal["new"].take(unfired)))
+    again = np.flatnonzero(is_again) + first
+    entries = refs.take(fired[again + 1])
+    return np.hstack([entries[entries < fired[again]], unfired]).astype("i8")
 
 
 def _entries_of_case(journal: Journal, position: int, row: int) -> Column:
