@@ -19,6 +19,7 @@ from io import TextIOWrapper
 from math import inf
 from queue import Empty, Full, Queue
 from time import monotonic, sleep
+from types import SimpleNamespace
 from typing import Any, BinaryIO, Generic, NamedTuple, Self, TypeVar
 
 from omptrace.core.errors import OUT_OF_MEMORY, InputError, ModelError
@@ -247,8 +248,10 @@ def serve(pipe: BinaryIO) -> None:
         sys.stdout.reconfigure(line_buffering=True)  # What a model prints outlives a kill.
 
     def send(message: object) -> None:
+        pieces: list[Any] = []  # Unlike `dumps`, this does not copy large arrays.
+        pickle.dump(message, SimpleNamespace(write=pieces.append), pickle.HIGHEST_PROTOCOL)
         try:
-            answers.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            answers.writelines(pieces)
             answers.flush()
         except OSError:
             os._exit(0)  # The parent has gone.
