@@ -77,11 +77,12 @@ def on_all_cores(model: str, engine: str, cases: int = 20_000) -> None:
         command = [*OMPTRACE, "run", locate(model), "--set", size, "--engine", engine]
         if engine == "compiled":
             cost([*command, "--steps", 1], folder)
-        for workers in (1, os.cpu_count()):
-            seconds = cost([*command, "--workers", workers, "-o", "run.parquet"], folder).seconds
+        for workers in ([], ["--workers", 1], ["--workers", os.cpu_count()]):
+            used = cost([*command, *workers, "-o", "run.parquet"], folder)
+            flags = " ".join(map(str, ["--engine", engine, *workers]))
             print(
-                f"{cases:,} cases to a native trace, --engine {engine} --workers {workers}: "
-                f"{seconds:.2f} s"
+                f"{cases:,} cases to a native trace, {flags}: {used.seconds:.2f} s, "
+                f"and {used.cpu_seconds:.2f} s of CPU time"
             )
 
 

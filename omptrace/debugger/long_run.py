@@ -109,6 +109,13 @@ class LongRun:
         run: Any = self
         return Kernel.chunks(run, steps, batch)
 
+    def would_compile(self, seconds_left: float) -> bool:
+        """Whether it would change engines, with so much interpreted running ahead of it."""
+        if not self._compilation or self.run.is_compiled:
+            return False
+        is_built = self._compilation.is_built
+        return seconds_left > (SECONDS_WORTH_VERIFYING if is_built else SECONDS_WORTH_COMPILING)
+
     def _log(self, action: Callable[[Kernel], object]) -> None:
         """Catching up drains as it goes, so only the latest of many advances and drains is kept."""
         if self._compilation:
@@ -127,8 +134,7 @@ class LongRun:
             options = self.run.options  # A tabulation also has its later sub-values to run.
             later = (options.sub_values - 1 - options.sub_value) * options.closes_tables
             left = (1 - progress + later) / rate if rate > 0 else spent
-            worth = SECONDS_WORTH_VERIFYING if compilation.is_built else SECONDS_WORTH_COMPILING
-            compilation.is_wanted = left > worth
+            compilation.is_wanted = self.would_compile(left)
         if compilation.is_wanted and self._is_by_case is None and self.run.case_begun:
             self._is_by_case = _has_independent_cases(self.run)
             self.run.observers[:0] = [AtEachCase(self._mark_case)] * self._is_by_case

@@ -20,6 +20,7 @@ from omptrace.debugger.between_cases import StateWatch
 from omptrace.debugger.compiling import Compilation, contents, verify
 from omptrace.debugger.loading import load_model, start_run
 from omptrace.debugger.long_run import LongRun
+from omptrace.debugger.search import recording_apart
 from omptrace.debugger.tabulation.tabulation import Tabulation
 from omptrace.mpp.compiling import cache
 
@@ -79,6 +80,28 @@ class Cases(Observer):
 
     def case_beginning(self):
         self.count += 1
+
+
+@pytest.mark.parametrize(
+    ("engine", "seconds_a_step", "workers", "is_shared"),
+    [
+        ("python", 1e-4, None, True),
+        ("python", 1e-7, None, False),  # Rows are made faster than they can be passed on.
+        ("python", 1e-7, 2, True),
+        ("auto", 1e-4, None, False),  # One process would compile it.
+    ],
+)
+def test_cases_are_shared_out_unasked_only_if_that_saves_time(
+    folder, monkeypatch, engine, seconds_a_step, workers, is_shared
+):
+    def sample(run):
+        run.advance(100)
+        return seconds_a_step
+
+    monkeypatch.setattr(recording_apart, "_seconds_a_step", sample)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    options = RunOptions({"SimulationCases": 1_000_000}, compiler="gcc", engine=engine)
+    assert recording_apart.RecordingApart(str(folder), options, workers).is_possible() is is_shared
 
 
 def test_auto_changes_engine_in_mid_run_and_nothing_shows(folder, monkeypatch):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +34,10 @@ from omptrace.debugger.process.jobs import Cancelled
 from omptrace.debugger.search.sharing import FEWEST_CASES, Query, SharedWork, model_of, taking_turn
 from omptrace.debugger.state.independence import declared_sharing, is_proven_independent
 
-SAMPLED_STEPS = 2048
+SAMPLES, STEPS_IN_A_SAMPLE = 5, 400
 STEPS_IN_A_TASK = 40_000
-STEPS_WORTH_SHARING = 200_000  # Fewer take less time than starting the workers.
+SECONDS_TO_START = 0.4  # Of the workers.
+SECONDS_TO_PASS_A_ROW = 60e-9  # From a worker to this process. Compiled code can make one as fast.
 _SCALES_LATE = "its tables are scaled by the weights of all the cases"
 _HAS_SITE, _HAS_TEXT, _HAS_VALUE = (op_table(*ops) for ops in (SITE_OPS, TEXT_OPS, VALUE_OPS))
 
@@ -96,7 +99,7 @@ class RecordingApart(SharedWork):
         self._is_proven = False
 
     def is_possible(self) -> bool:
-        """It runs the first few cases, to see how long they are."""
+        """It runs the first few cases, to see how long they are. Unasked, it must save time."""
         options = self.query.options
         is_plain = options == replace(options.whole, first_case=0, case_count=None)
         is_plain &= not (options.output_folder or options.interventions)
@@ -112,13 +115,22 @@ class RecordingApart(SharedWork):
             if self.shared or run.advance(0) is not Status.RUNNING:
                 return False
             self._is_proven = is_proven_independent(run)
-            run.advance(SAMPLED_STEPS)
-            if options.engine == "compiled":
-                start_long_run(run.model, options)  # So that the workers find it built.
-        self._total, each = run.own_cases(), run.steps / (run.case_id // run.sub_values + 1)
+            began = perf_counter()
+            sample = start_long_run(run.model, options)  # The workers then find it built.
+            set_up = perf_counter() - began
+            pace = median(_seconds_a_step(sample) for _ in range(SAMPLES))
+            rows_a_step = len(sample.drain()) / max(sample.steps, 1)
+        self._total = run.own_cases()
+        each = sample.steps / (sample.case_id // sample.sub_values + 1)
         size = min(int(STEPS_IN_A_TASK / max(each, 1)), self._total // (2 * self.workers))
         self._size = max(size, 1 if self._is_proven else min(FEWEST_CASES, self._total // 2), 1)
-        return self._total > 1 and (self._was_asked or self._total * each > STEPS_WORTH_SHARING)
+        if self._total < 2 or self._was_asked:
+            return self._total > 1
+        steps = self._total * each
+        alone, passing = steps * pace, steps * rows_a_step * SECONDS_TO_PASS_A_ROW
+        apart = (alone + set_up * self._total / self._size) / self.workers
+        # A task is too short to be worth compiling for, so workers would go on interpreting.
+        return SECONDS_TO_START + apart + passing < alone and not sample.would_compile(alone)
 
     def _keeps_nothing(self) -> bool:
         """A Python model may write files, so it is tried out unasked only if its code is plain."""
@@ -215,6 +227,12 @@ class _Joiner:
                 side[rows] += id_shift * (side[rows] > 0)
         self.rows += len(chunk)
         return chunk
+
+
+def _seconds_a_step(run: Any) -> float:
+    began = perf_counter()
+    run.advance(STEPS_IN_A_SAMPLE)
+    return (perf_counter() - began) / STEPS_IN_A_SAMPLE
 
 
 def _cut(chunk: Chunk, start: int, stop: int) -> Chunk:
