@@ -59,11 +59,10 @@ class _Index:
         return first in self.segments
 
     def rows(self, segment: _Segment, entity: int) -> Column:
-        if segment.least <= entity <= segment.most or entity == NO_ENTITY:
-            ids = self._ids.values[segment.first : segment.stop]
-            place = segment.first + int(ids.searchsorted(np.int32(entity)))
-            if self._ids.values.item(place) == entity:
-                return self._rows.values[slice(*self._bounds.values[place : place + 2])]
+        ids = self._ids.values[segment.first : segment.stop]
+        place = segment.first + int(ids.searchsorted(np.int32(entity)))
+        if self._ids.values.item(place) == entity:
+            return self._rows.values[slice(*self._bounds.values[place : place + 2])]
         return self._rows.values[:0]
 
 
@@ -78,6 +77,9 @@ def rows_of_entity(journal: Journal, entity: int, start: int, stop: int) -> Colu
     """An entity's rows from `start` up to `stop`, rising."""
     entities, index, parts = journal["entity"], _index_of(journal), [np.empty(0, "i4")]
     for first in range(start - start % SEGMENT, stop, SEGMENT):
+        segment = index.segments.get(first)
+        if segment and entity != NO_ENTITY and not segment.least <= entity <= segment.most:
+            continue  # Most of a very long case is before or after one life.
         low, high = max(first, start), min(first + SEGMENT, stop)
         if high - low == SEGMENT and index.is_worth_having(journal, first):
             parts.append(index.rows(index.segments[first], entity))
