@@ -61,6 +61,8 @@ class ModelFeed:
             return str(arrival.error or "")
         if arrival is not None:
             self._is_over = arrival.status in _FINAL
+            if arrival.status is Status.FINISHED:  # Freeing a large population takes a while.
+                self.job.set_background(True)
         return arrival
 
     def want(self, steps: float, resume: bool = False) -> None:

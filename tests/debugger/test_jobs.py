@@ -4,11 +4,13 @@ import math
 import os
 import time
 
+import numpy as np
 import psutil
 import pytest
 
 from omptrace import InputError
 from omptrace.debugger.attach import declared_members_apart
+from omptrace.debugger.process.jobs import Job
 from omptrace.debugger.process.pool import job_pool
 
 
@@ -20,6 +22,20 @@ def test_a_pool_gives_results_and_errors_and_ends_a_hung_call():
             pool.submit(math.sqrt, -1).result()
         pool.submit(time.sleep, 600)
     assert not psutil.pid_exists(worker)
+
+
+def test_a_job_sends_large_arrays_whole_however_they_are_laid_out():
+    grid = np.arange(60_000.0).reshape(200, 300)
+    arrays = [grid, grid.T, grid[::2, ::3]]
+    with Job(iter, arrays) as job:
+        assert [each.tolist() for each in job.results()] == [each.tolist() for each in arrays]
+
+
+def test_a_job_in_the_background_has_another_priority():
+    with Job(time.sleep, 600) as job:
+        job.set_background(True)
+        assert psutil.Process(job.process.pid).nice() != psutil.Process().nice()
+        job.set_background(False)  # Which the system may refuse.
 
 
 def test_a_search_reports_a_worker_that_crashes(cli, model_file):

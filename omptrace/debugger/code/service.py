@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from math import inf
 from pathlib import Path
 from time import monotonic, process_time, sleep
@@ -89,7 +89,7 @@ class CodeService:
         self._job: Job | None = None
         self._unanswered, self._followed = 0, _Extent()
         self._turn = threading.RLock()
-        self._was_cancelled = False
+        self._was_cancelled = self._is_awaited = False
         self._steps: OrderedDict[tuple[int, int], StepCode] = OrderedDict()
         self._origins: dict[tuple[int, Key], Occurrence | None] = {}
 
@@ -124,6 +124,7 @@ class CodeService:
         if self._job and (is_longer or is_recording < self._followed.is_recording):
             self._followed = extent
             self._job.send(extent)
+            self._job.set_background(not self._is_awaited)
 
     # The source.
 
@@ -400,11 +401,25 @@ class CodeService:
         self._unanswered += 1
         return self._job
 
+    @contextmanager
+    def _awaiting(self) -> Iterator[None]:
+        """Outside it, a child that takes checkpoints is in the background."""
+        try:
+            self._set_awaited(True)
+            yield
+        finally:
+            self._set_awaited(False)
+
+    def _set_awaited(self, is_awaited: bool) -> None:
+        self._is_awaited = is_awaited
+        if (job := self._job) and self._followed.steps:
+            job.set_background(not is_awaited)
+
     def _ask(self, cancelled: IsCancelled, question: str, *arguments: Any) -> Any:
         """A question makes the child drop the one before, whose answer nobody waited for."""
         if self._reader:
             return getattr(self._reader, question)(*arguments)
-        with self._turn:
+        with self._turn, self._awaiting():
             if cancelled():
                 raise Cancelled
             job = self._send(question, *arguments)

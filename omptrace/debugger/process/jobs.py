@@ -27,6 +27,7 @@ from omptrace.debugger.process.address_space import leaving_room
 
 T = TypeVar("T")
 KILL_AFTER_SECONDS = 2.0  # Code that is stuck outside Python never sees a request to stop.
+EXIT_SECONDS = 20.0  # To free a finished model and write out its buffers, even in the background.
 WATCH_SECONDS = 0.1
 _CRASHED = "The model's process ended without warning: it crashed, ran out of memory or was killed."
 _LAUNCH = (
@@ -167,6 +168,10 @@ class Job:
                     yield arrival
         raise JobLost(reason)
 
+    def set_background(self, is_background: bool) -> None:
+        """In the background, it gives way to the window when they share a core."""
+        self._tree.set_background(is_background)
+
     def stop(self, reason: str) -> None:
         """Ask the child to end, and kill it if it does not answer."""
         if not self._reason_to_stop:
@@ -192,7 +197,7 @@ class Job:
                 message = Ended(JobLost(OUT_OF_MEMORY))
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 message = Ended(JobLost(self._reason_to_stop or _CRASHED))
-        self._kill_at = monotonic() + KILL_AFTER_SECONDS  # Time to write out the model's buffers.
+        self._kill_at = monotonic() + (KILL_AFTER_SECONDS if message.error else EXIT_SECONDS)
         yield message
 
     def _watch(self) -> None:

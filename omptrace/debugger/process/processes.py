@@ -1,5 +1,6 @@
 """Watching and ending the process that runs a model."""
 
+import sys
 from contextlib import suppress
 from time import monotonic
 
@@ -7,6 +8,7 @@ import psutil
 
 MEMORY_LIMIT = psutil.virtual_memory().total // 2
 _LISTING_SECONDS = 1.0  # Finding a process's children means looking at every process.
+_NICENESS = 5  # A quarter of a shared core. No less, since it may have to stay so.
 
 
 class ProcessTree:
@@ -30,6 +32,17 @@ class ProcessTree:
                     most = f"{MEMORY_LIMIT >> 20:,} MB of memory"
                     return f"The model was stopped because it took more than {most}."
         return ""
+
+    def set_background(self, is_background: bool) -> None:
+        """Lower its priority, or restore it. Linux and macOS let few users restore it."""
+        with suppress(psutil.Error):
+            priority = psutil.Process().nice()
+            if is_background and sys.platform == "win32":
+                priority = psutil.BELOW_NORMAL_PRIORITY_CLASS
+            elif is_background:
+                priority += _NICENESS
+            for process in self._members:
+                process.nice(priority)
 
     def kill(self) -> None:
         self._list()
