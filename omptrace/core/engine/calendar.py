@@ -29,6 +29,7 @@ entity_of: Callable[[Entry], int] = itemgetter(ENTITY)
 
 CROWDED = 1024  # Entries. A smaller heap is quick as it is.
 _BUCKETS_IN_HALF = 16  # About so many take the earlier half of the entries.
+_SPANS_IN_BUCKETS = 2  # They reach so many times as far as that half does.
 _STEPS_BETWEEN_COUNTS = 2048
 
 
@@ -52,14 +53,17 @@ class Calendar:
     """A heap of entries. The kernel's loop and generated code use `heap` directly, for speed.
 
     A large heap is slow, so most of a large calendar is held back: in the sorted list `soon` until
-    the `horizon`, and in buckets from there on. A marker in the heap stands at the horizon. It
-    looks like a cancelled entry that ends at its ACTION, and whoever pops it calls `refill`.
-    An entry can always be pushed on the heap, however late it is.
+    the `horizon`, in buckets until `far`, and from there on in one list, where most are cancelled
+    untouched. A marker in the heap stands at the horizon. It looks like a cancelled entry that ends
+    at its ACTION, and whoever pops it calls `refill`. An entry can always be pushed on the heap,
+    however late it is.
     """
 
     def __init__(self, *, holds_back: bool = True) -> None:
         self.heap: list[Entry] = []
-        self.horizon = inf
+        self.horizon = self.far = inf
+        self.distant: list[Entry] = []
+        self._reach = 1.0  # By how much `far` moves on.
         self.later = _Buckets()  # By `time + offset`, which is so large that the sum is rounded.
         self.offset = 0.0
         self._holds_back = holds_back  # Compiled code has a heap that is quick at any size.
@@ -118,7 +122,7 @@ class Calendar:
             return
         self._counted, is_holding = steps, self.horizon < inf
         if (size := self._size()) > self._purge_at and is_holding:
-            for bucket in self.later.values():
+            for bucket in (self.distant, *self.later.values()):
                 bucket[:] = filter(is_pending, bucket)
             size = self._size()
             self._purge_at = CROWDED + 2 * size
@@ -132,7 +136,9 @@ class Calendar:
     def refill(self) -> None:
         """Sort the next bucket, now that all before the horizon is gone."""
         if not self.later:
-            self.horizon = inf
+            self._move_far()
+        if not self.later:
+            self.horizon = self.far = inf
             return
         key = heappop(self.later.order)
         self.soon += filter(is_pending, self.later.pop(key))
@@ -141,19 +147,39 @@ class Calendar:
         self._move_horizon(key)
         self._mark_horizon()
 
+    def _move_far(self) -> None:
+        """Bring the first of the distant entries into buckets."""
+        count, entries = len(self.distant), list(filter(is_pending, self.distant))
+        self.distant.clear()
+        if entries:
+            self.far = nextafter(min(map(time_of, entries)), inf) + self._reach
+            self._put_off(entries)
+            if 8 * len(self.distant) > 7 * count:  # Or they would be gone through too often.
+                self._reach *= 4
+
+    def _put_off(self, entries: list[Entry]) -> None:
+        """Hold entries that are past the horizon."""
+        later, offset, far, distant = self.later, self.offset, self.far, self.distant
+        for entry in entries:
+            time = entry[TIME]
+            (later[time + offset] if time < far else distant).append(entry)
+
     def _mark_horizon(self) -> None:
         heappush(self.heap, [self.horizon, -inf, -inf, -inf, -inf, None])
 
     def _size(self) -> int:
-        return len(self.heap) + len(self.soon) + sum(map(len, self.later.values()))
+        return sum(map(len, self._parts()))
 
     def _unsorted(self) -> list[Entry]:
-        return list(filter(is_pending, chain(self.heap, self.soon, *self.later.values())))
+        return list(filter(is_pending, chain(*self._parts())))
+
+    def _parts(self) -> tuple[list[Entry], ...]:
+        return self.heap, self.soon, *self.later.values(), self.distant
 
     def _fill(self, entries: Iterable[Entry]) -> None:
         """Hold nothing back."""
-        self.heap[:], self.horizon = entries, inf
-        for held in (self.soon, self.later, self.later.order):
+        self.heap[:], self.horizon, self.far = entries, inf, inf
+        for held in (self.soon, self.later, self.later.order, self.distant):
             held.clear()
 
     def _rebuild(self, steps: int) -> None:
@@ -170,20 +196,20 @@ class Calendar:
         span = entries[other][TIME] - first if other < len(entries) else 1.0
         self.offset = ldexp(1.5, min(frexp(span / _BUCKETS_IN_HALF)[1], 100) + 52)
         if abs(first) < 1e300:
+            self._reach = _SPANS_IN_BUCKETS * span
+            self.far = nextafter(first, inf) + self._reach
             self._move_horizon(first + self.offset)
         self._hold(entries)
 
     def _move_horizon(self, key: float) -> None:
         """To the first time that is in a later bucket."""
         edge = fsum((key, -self.offset, (nextafter(key, inf) - key) / 2))
-        self.horizon = edge if edge + self.offset > key else nextafter(edge, inf)
+        self.horizon = min(edge if edge + self.offset > key else nextafter(edge, inf), self.far)
 
     def _hold(self, entries: list[Entry]) -> None:
         """Take these, which are sorted, in the place of the heap and the sorted list."""
-        later, offset = self.later, self.offset
         count = bisect_left(entries, self.horizon, key=time_of)
-        for entry in entries[count:]:
-            later[entry[TIME] + offset].append(entry)
+        self._put_off(entries[count:])
         self.soon[:] = entries[:count][::-1]
         self._crowded_at = CROWDED + count // 4
         self.heap.clear()

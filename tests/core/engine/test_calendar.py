@@ -40,8 +40,10 @@ def test_entries_come_out_in_the_order_of_a_plain_heap(crowded_early, delay, sta
             heappush(plain, entry)
             if time < calendar.horizon or random.random() < 0.1:
                 heappush(calendar.heap, entry)
-            else:
+            elif time < calendar.far:
                 calendar.later[time + calendar.offset].append(entry)
+            else:
+                calendar.distant.append(entry)
         if plain and random.random() < 0.2:
             random.choice(plain)[ACTION] = None
         calendar.tidy(step)

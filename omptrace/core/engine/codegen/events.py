@@ -277,7 +277,8 @@ def _queue(program: Program, event: KindEvent, bits: str = "", if_dormant: str =
         push = [
             f"{slot} = entry = {entry}",
             f"if not {INLINING} or time < calendar.horizon: heappush(heap, entry)",
-            "else: calendar.later[time + calendar.offset].append(entry)",
+            "elif time < calendar.far: calendar.later[time + calendar.offset].append(entry)",
+            "else: calendar.distant.append(entry)",
         ]
     else:
         push = [f"{slot} = run.enqueue(time, {member}, entity, row, {fire}, self)"]
