@@ -155,7 +155,7 @@ class CompiledModel:
 
     def _install(self, kind: EntityKind) -> None:
         cls = self.function("Kind", kind)
-        for verb in ("initialize", "enter", "exit", "grow", "catch_up"):
+        for verb in ("initialize", "enter", "exit", "grow", "catch_up", "unmark"):
             setattr(cls, f"_om_{verb}", self.function(verb, kind))
         cls._om_hooks = kind.function_hooks
         cls._om_set_time = self.function("set", kind.fields["time"])

@@ -11,7 +11,7 @@ from operator import itemgetter
 from types import FrameType, GeneratorType
 from typing import Any, NoReturn
 
-from omptrace.core.compilable import compilable
+from omptrace.core.compilable import INTERPRETED, compilable
 from omptrace.core.engine.calendar import ACTION, ENTITY, MEMBER, ROW, SUBJECT, TIME, Entry
 from omptrace.core.engine.codegen.events import dirties_while_calculating
 from omptrace.core.engine.compiled_model import CompiledModel
@@ -297,6 +297,8 @@ class EntityRun(Kernel):
     def recalculate(self) -> None:
         """In OpenM++'s order or, under a model's own loop, in the order dirtied, as in Modgen."""
         dirty = self.dirty
+        if INTERPRETED and self.firing and self.firing[SUBJECT]._om_marks:
+            self.firing[SUBJECT]._om_unmark()  # Its event has asked what is due next.
         if self.own_loop:
             self._recalculate_as_dirtied()
         elif self._single_pass:

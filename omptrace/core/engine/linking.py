@@ -197,6 +197,7 @@ class _Linker(ast.NodeTransformer):
                 node.keywords = [ast.keyword("_site", ast.Constant(self._site(function)))]
             case ast.Attribute(_, verb) if held and held.many:
                 if _MULTILINK_ARGUMENTS.get(verb) == count:
+                    function.attr += "_at_site" * count
                     node.args.append(ast.Constant(self._site(function)))
             case ast.Attribute(owner, "exit") if count == 0 and self._inherits(owner, "exit"):
                 function.attr, node.args = "_om_exit", [ast.Constant(self._site(function))]

@@ -57,7 +57,9 @@ class Multilink:
 
     @compilable
     def add_at_site(self, entity: Any, site: int) -> None:
-        run = self._permitted(entity)
+        run = context.run
+        if run.calculating:
+            self._check_permitted(entity)
         if entity.__class__ is not self.target:
             run.refuse_value(self._owner, self.name, entity, f"a {self.target.__name__}")
         self.insert(entity, run.cause, site)
@@ -68,10 +70,13 @@ class Multilink:
 
     @compilable
     def remove_at_site(self, entity: Any, site: int) -> None:
-        self.erase(entity, self._permitted(entity).cause, site)
+        if context.run.calculating:
+            self._check_permitted(entity)
+        self.erase(entity, context.run.cause, site)
 
     def clear(self, site: int = -1) -> None:
-        run = self._permitted(None)
+        if (run := context.run).calculating:
+            self._check_permitted(None)
         self.erase_all(run.cause, run.caller_site() if site < 0 else site)
 
     def front(self) -> int:
@@ -157,8 +162,6 @@ class Multilink:
         )
         return row
 
-    @compilable
-    def _permitted(self, entity: Any) -> Any:
-        if context.run.calculating and context.run.model.verify_attribute_modification:
+    def _check_permitted(self, entity: Any) -> None:
+        if context.run.model.verify_attribute_modification:
             context.run.refuse_assignment(self._owner, self.name, entity)
-        return context.run

@@ -174,6 +174,11 @@ def _extreme(body: Body, name: str, arguments: list[Value], type_: Type | None =
     values = [convert(value, type_) for value in arguments]
     listed = f"[{', '.join(value.code for value in values)}]" if braced else body.arguments(values)
     result = computed(f"{name}({listed})", type_, *values)
+    if name != "clamp" and len(values) == 2 and result.pure and result.constant is None:
+        first, second = body.temporary(), body.temporary()  # Python's own are slow to call.
+        sign = ">" if name == "min" else "<"
+        test = f"({first} := {values[0].code}) {sign} ({second} := {values[1].code})"
+        result = replace(result, code=f"({second} if {test} else {first})")
     if type_.is_integer and result.constant is None and name != "clamp":
         pick = min if name == "min" else max
         limits = [value.limits for value in values]

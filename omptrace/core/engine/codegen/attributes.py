@@ -106,12 +106,18 @@ def _setter(program: Program, field: Field) -> Lines:
 
 
 def _change(program: Program, field: Field) -> Lines:
-    notices = program.before_change(field)
-    store = [f"self.{field.slot} = new"]
-    if field.name == "time":
-        store += ["delta = new - old", program.rounding("delta")]
-    body = block("if self._om_active:", [*notices, *store, *program.on_change(field, "site")])
-    return body + block("else:", [*store, *program.reaction_lines(field, active=False)])
+    body = block("if self._om_active:", active_change(program, field))
+    return body + block("else:", _put(program, field) + program.reaction_lines(field, active=False))
+
+
+def active_change(program: Program, field: Field) -> Lines:
+    """From `old` to `new`."""
+    return program.before_change(field) + _put(program, field) + program.on_change(field, "site")
+
+
+def _put(program: Program, field: Field) -> Lines:
+    moves = ["delta = new - old", program.rounding("delta")] * (field.name == "time")
+    return [f"self.{field.slot} = new", *moves]
 
 
 def _assignment(program: Program, field: Field) -> Lines:

@@ -3,7 +3,7 @@
 from functools import partial
 from math import inf
 
-from omptrace.core.engine.codegen import marks, tables, timers
+from omptrace.core.engine.codegen import attributes, marks, tables, timers
 from omptrace.core.engine.codegen.program import (
     CAUSE,
     INLINING,
@@ -118,10 +118,9 @@ def _grow(program: Program, kind: EntityKind, pushed_in: PushedIn = PushedIn.OWN
         "if len(rows) == count: rows.pop()",  # Ageing with no effect is derived, not stored.
         *["if len(increments) > pushed: run.pushed_in_ageing(pushed)"] * has_tables,
     ]
-    return [
-        *block(f"if {RECORDING}:", recorded),
-        f"else: {program.name('set', clock)}(self, time, -1)",
-    ]
+    change = ["old, new = self._time, time", *attributes.active_change(program, clock)]
+    unrecorded = inlined(change, f"{program.name('set', clock)}(self, time, -1)")
+    return block(f"if {RECORDING}:", recorded) + block("else:", unrecorded)
 
 
 def _age_silently(program: Program, kind: EntityKind, *, begins_step: bool = False) -> Lines:

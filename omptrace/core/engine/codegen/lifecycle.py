@@ -35,7 +35,7 @@ def engine_slots(program: Program, kind: EntityKind) -> dict[str, str]:
     """The slots that are not attributes, and an expression for the first value of each."""
     slots = {"_om_active": "False", "_om_entered": "False", "_om_initialized": "False"}
     slots["_om_site"] = "-1"  # Where it was created, until it enters.
-    slots |= {"_om_marks": "0"} if program.has_marks else {}
+    slots["_om_marks"] = "0"
     for event in kind.events:
         slots[program.name("_om_entry", event)] = "no_entry"
         if event.declaration and event.declaration.memory:

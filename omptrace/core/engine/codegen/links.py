@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from omptrace.core.engine.codegen.program import CAUSE, Lines, Program, block
+from omptrace.core.engine.codegen.program import CAUSE, Lines, Program, block, inlined
 from omptrace.core.model.derivation import AGGREGATES
 from omptrace.core.model.kinds import EntityKind, Field
 from omptrace.core.model.tallies import SMALL, Aggregation
@@ -14,8 +14,7 @@ def add_reactions(program: Program, kind: EntityKind) -> None:
             program.react(field, field.order, partial(_reciprocate, program, field))
         elif _is_aggregate(field):
             assert field.observed is not None
-            afresh = f"{program.name('aggregate', field)}(self, cause)"
-            program.react(field.observed, field.order, [afresh].copy)
+            program.react(field.observed, field.order, partial(_afresh, program, field))
             if field.noted:
                 program.react(field.noted, field.order, partial(_adjust, program, field))
     for field in tallied(program, kind):
@@ -78,6 +77,10 @@ def _detach(program: Program, end: Field, other: str) -> Lines:
         return [*program.reach(other), f"{other}.{back.slot}.erase(self, cause)"]
     cut = f"if {other}.{back.slot} is self: {program.name('set', back)}({other}, None, cause)"
     return [*program.reach(other), cut]
+
+
+def _afresh(program: Program, field: Field) -> Lines:
+    return inlined(_aggregate(program, field), f"{program.name('aggregate', field)}(self, cause)")
 
 
 def _aggregate(program: Program, field: Field) -> Lines:

@@ -13,6 +13,7 @@ from omptrace.core.model.kinds import EntityKind
 NO_MARKS = 1  # The bit that says that the entity is firing.
 BEGIN = [f"self._om_marks = {NO_MARKS}"]
 END = ["marks = self._om_marks", "self._om_marks = 0"]
+_SPILL = "dirty[key + entity] = calculate, self, {cause}"
 
 _Event = tuple[int, int, Any]  # Its dirty key less the entity's id, its index, its calculation.
 
@@ -37,13 +38,16 @@ def write_functions(program: Program, kind: EntityKind) -> None:
     ]
     program.namespace[program.name("marked", kind)] = _Marked(program.namespace, events)
     program.namespace[program.name("causes", kind)] = [-1] * len(events)
+    taken = ["marks, entity = self._om_marks, self._entity_id", *BEGIN]
+    program.method("unmark", kind, kind, taken + _for_each(program, kind, _SPILL))
 
 
 def recalculate(program: Program, kind: EntityKind) -> Lines:
     """Recalculate the events in `marks`, or else put them among the other dirty ones."""
-    each = f"for key, index, calculate in {program.name('marked', kind)}[marks]:"
-    cause = f"{program.name('causes', kind)}[index]"
-    return [
-        *block("if dirty:", [f"{each} dirty[key + entity] = calculate, self, {cause}"]),
-        *block("else:", [f"{each} calculate(self, {cause})"]),
-    ]
+    alone = _for_each(program, kind, "calculate(self, {cause})")
+    return block("if dirty:", _for_each(program, kind, _SPILL)) + block("else:", alone)
+
+
+def _for_each(program: Program, kind: EntityKind, statement: str) -> Lines:
+    statement = statement.format(cause=f"{program.name('causes', kind)}[index]")
+    return [f"for key, index, calculate in {program.name('marked', kind)}[marks]: {statement}"]

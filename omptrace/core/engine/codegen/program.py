@@ -13,6 +13,7 @@ from omptrace.core.journal import Member, Op
 from omptrace.core.journal.tables import PushedIn
 from omptrace.core.model import types
 from omptrace.core.model.declarations import Identity
+from omptrace.core.model.derivation import AGGREGATES
 from omptrace.core.model.kinds import EntityKind, Field, KindEvent, KindTable, ReactionOrder
 from omptrace.core.model.model import Model
 from omptrace.core.ordering import OPENMPP, Ordering, Pending
@@ -273,7 +274,8 @@ class Program:
             lines += [f"new = {expression}", f"old = self.{attribute.slot}"]
             return lines + block(f"if {differs(attribute, 'old', 'new')}:", changed)
         call = f"{self.name('set', attribute)}({owner}, {{}}, cause)".format
-        if not isinstance(attribute.declaration, Identity) or attribute.is_link:
+        is_aggregate = attribute.derived and attribute.derived.function in AGGREGATES
+        if attribute.is_link or not (is_aggregate or isinstance(attribute.declaration, Identity)):
             return [*lines, call(expression)]
         is_new = differs(attribute, "value", f"{owner}.{attribute.slot}")
         changes = f"if not {INLINING} or {is_new}: {call('value')}"
