@@ -18,6 +18,7 @@ SCRIPTS = (
     "open_trace",
     "searching",
     "commands",
+    "features",
     "window",
     "large_trace",
     "life_and_population",

@@ -11,7 +11,7 @@ from timing import OMPTRACE, cost
 import omptrace
 
 MODEL, CELL = "families", ("BirthsByAge", "Births", "[25,35)")
-CASES = (10_000, 100_000)  # About 16 steps each.
+CASES = (5000, 50_000)  # About 16 steps each.
 VIEWS = ("order", "code", "life", "population", "tables")
 
 

@@ -28,6 +28,12 @@ _BEFORE_ALL = -(2**81)  # Puts a dirty key before that of any event.
 _OWN_ID = "entity = self._entity_id"
 # An entry needs a number even with no row, so that no two keys are equal.
 _NUMBER_ENTRY = [f"if {RECORDING}: row = {LAST_ROW}", "else: row = run.serial = run.serial + 1"]
+_RECALCULATE_DIRTY = [
+    "if len(dirty) == 1:",
+    "    calculate, other, cause = dirty.popitem()[1]",
+    "    calculate(other, cause)",
+    "else: run.recalculate_in_order()",
+]
 _GROW_EVERYONE = [
     *block("for other in reversed(present):", ["if other._time < time: other._om_grow(time, row)"]),
     "run.aged_to = time",
@@ -157,7 +163,6 @@ def _fire(program: Program, event: KindEvent) -> Lines:
     # OpenM++ heeds the option only when it ages just in time.
     travels = model.allow_time_travel and (model.just_in_time or not model.keeps_quirks)
     past = [] if travels else ["run.refuse_past(entry)"]
-
     everyone = inlined(_GROW_EVERYONE, "grow_everyone(time, row)")
 
     def announce(age: str) -> Lines:
@@ -200,28 +205,32 @@ def _recalculate(program: Program, event: KindEvent) -> Lines:
         return [*among_others, "if not run.own_loop: run.recalculate()"]
     if dirties_while_calculating(program.model):
         return [*among_others, "run.recalculate()"]
-    lone = ["calculate, other, cause = dirty.popitem()[1]", "calculate(other, cause)"]
-    others = [*block("if len(dirty) == 1:", lone), "else: run.recalculate_in_order()"]
-    marked = marks.recalculate(program, event.kind)
     if event.declaration is None and program.ordering is OPENMPP:
-        # It draws nothing and has no row in a trace, so its turn does not matter.
-        own = ["cause = row", *timers.earliest(program, event.kind), *_queue(program, event)]
-        is_dirty = f"(dirty and {program.dirty_key(event, 'self')} in dirty)"
-        if program.has_marks:
-            is_dirty = f"(marks & {event_bit(event)} if {INLINING} else {is_dirty})"
-        lines = block(f"if self._om_active and not {is_dirty}:", own)
-        if program.has_marks:
-            lines = block(f"if {INLINING}:", marks.END) + lines
-            lines += block(f"if {INLINING}:", block(f"if marks > {marks.NO_MARKS}:", marked))
-        lines += block("if dirty:", others)
+        lines = _recalculate_after_tick(program, event)
     else:
-        lines = block("if dirty:", among_others + others) + block("else:", own)
+        lines = block("if dirty:", among_others + _RECALCULATE_DIRTY) + block("else:", own)
         if program.has_marks:
-            marked = program.add_mark(event, "marks", "row") + marked + block("if dirty:", others)
+            marked = program.add_mark(event, "marks", "row") + marks.recalculate(
+                program, event.kind
+            )
+            marked += block("if dirty:", _RECALCULATE_DIRTY)
             alone = block(f"if marks == {marks.NO_MARKS} and not dirty:", own)
             lines = inlined(marks.END + alone + block("else:", marked), *lines)
     lines.append("if dirty: run.recalculate_in_order()")  # A time function may age others.
     return lines + ["if departed: run.recycle()"] * program.model.recycles_entities
+
+
+def _recalculate_after_tick(program: Program, event: KindEvent) -> Lines:
+    """It draws nothing and has no row in a trace, so its turn does not matter."""
+    own = ["cause = row", *timers.earliest(program, event.kind), *_queue(program, event)]
+    is_dirty, before, after = f"(dirty and {program.dirty_key(event, 'self')} in dirty)", [], []
+    if program.has_marks:
+        is_dirty = f"(marks & {event_bit(event)} if {INLINING} else {is_dirty})"
+        before = block(f"if {INLINING}:", marks.END)
+        marked = block(f"if marks > {marks.NO_MARKS}:", marks.recalculate(program, event.kind))
+        after = block(f"if {INLINING}:", marked)
+    lines = before + block(f"if self._om_active and not {is_dirty}:", own) + after
+    return lines + block("if dirty:", _RECALCULATE_DIRTY)
 
 
 def _calculate(program: Program, event: KindEvent) -> Lines:
