@@ -11,6 +11,7 @@ import omptrace
 
 MODEL = MODELS / "competing_hazards.py"
 CASES = (10, 1000, 10_000)  # About 90 steps and 700 rows each.
+Timings = dict[str, tuple[float, float | None]]  # Of the command, and of its twin if it has one.
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -19,7 +20,7 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def measure(cases: int, folder: Path) -> dict[str, tuple[float, float | None]]:
+def measure(cases: int, folder: Path) -> Timings:
     settings, size = {"SimulationCases": cases}, ["--set", f"SimulationCases={cases}"]
     native, text, step = folder / "run.parquet", folder / "run.csv", 40 * cases
     work: dict[str, tuple[list[object], Callable[[], object] | None]] = {
@@ -59,14 +60,14 @@ def measure(cases: int, folder: Path) -> dict[str, tuple[float, float | None]]:
     }
 
 
-def main() -> None:
+def report(measure: Callable[[int, Path], Timings], sizes: tuple[int, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        columns = [measure(cases, Path(folder)) for cases in CASES]
-    print(f"{'Seconds: command / API':22}", *(f"{cases:>12,} cases" for cases in CASES))
+        columns = [measure(cases, Path(folder)) for cases in sizes]
+    print(f"{'Seconds: command / API':22}", *(f"{cases:>12,} cases" for cases in sizes))
     for name in columns[0]:
         cells = (column[name] for column in columns)
         print(f"{name:22}", *(f"{a:10.2f} / {f'{b:.2f}' if b else '-':>5}" for a, b in cells))
 
 
 if __name__ == "__main__":
-    main()
+    report(measure, CASES)

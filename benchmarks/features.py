@@ -1,11 +1,10 @@
 """Tables, code and partial runs through the command line, Python and the window, at two sizes."""
 
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from commands import seconds
+from commands import Timings, report, seconds
 from timing import OMPTRACE, cost
 
 import omptrace
@@ -15,7 +14,7 @@ CASES = (5000, 50_000)  # About 16 steps each.
 VIEWS = ("order", "code", "life", "population", "tables")
 
 
-def measure(cases: int, folder: Path) -> dict[str, tuple[float, float | None]]:
+def measure(cases: int, folder: Path) -> Timings:
     settings, model = {"SimulationCases": cases}, [MODEL, "--set", f"SimulationCases={cases}"]
     other, both = settings | {"LeavingAge": 18}, [MODEL, *model, "--set-b", "LeavingAge=18"]
     native, step, late = folder / "run.parquet", 14 * cases, cases - 10
@@ -69,15 +68,6 @@ def measure(cases: int, folder: Path) -> dict[str, tuple[float, float | None]]:
     }
 
 
-def main() -> None:
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    with tempfile.TemporaryDirectory() as folder:
-        columns = [measure(cases, Path(folder)) for cases in CASES]
-    print(f"{'Seconds: command / API':22}", *(f"{cases:>12,} cases" for cases in CASES))
-    for name in columns[0]:
-        cells = (column[name] for column in columns)
-        print(f"{name:22}", *(f"{a:10.2f} / {f'{b:.2f}' if b else '-':>5}" for a, b in cells))
-
-
 if __name__ == "__main__":
-    main()
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    report(measure, CASES)
