@@ -20,7 +20,7 @@ from omptrace.core.engine.codegen.program import Program
 from omptrace.core.engine.codegen.switches import interpreted
 from omptrace.core.engine.failures import GENERATED_FILE
 from omptrace.core.engine.kernel import Kernel
-from omptrace.core.engine.recorder import MOST_MEMBERS, pack, pack_increment
+from omptrace.core.engine.recorder import MOST_MEMBERS, increment_packers, pack
 from omptrace.core.errors import ModelError
 from omptrace.core.journal import NO_ROW, Member, Role
 from omptrace.core.model import context
@@ -47,7 +47,8 @@ class CompiledModel:
             "no_entry": [inf, 0, 0, 0, NO_ROW, None], "pack": pack, "heappush": heappush,
             "calendar": run.calendar, "getframe": sys._getframe, "new_object": object.__new__,
             "inf": inf, "nan": nan, "floor": floor, "isfinite": isfinite, "bisect": bisect_right,
-            "increments": run.increments, "amounts": run.amounts, "pack_increment": pack_increment,
+            "increments": run.increments, "amounts": run.amounts,
+            **{f"pack_increment{count}": each for count, each in enumerate(increment_packers)},
         }  # fmt: skip
         for kind in model.kinds:
             self._register(kind)

@@ -22,7 +22,12 @@ from omptrace.core.journal.tables import INCREMENT, IncrementLog, PushedIn
 pack = struct.Struct("iiiidd16x").pack
 _INCREMENT = struct.Struct("HHiii")  # The start of an INCREMENT.
 # Here the first three fields are one tag, and the anchor is the length of `rows`.
-pack_increment = struct.Struct("qiiiidd24x").pack
+# Interpreted code fills the padding with the first amounts, which is quicker than keeping floats.
+PACKED_AMOUNTS = 3
+increment_packers = [
+    struct.Struct(f"qiiiidd{count}d{8 * (PACKED_AMOUNTS - count)}x").pack
+    for count in range(PACKED_AMOUNTS + 1)
+]
 FLAG_SHIFT = 16
 MOST_MEMBERS = 1 << 16
 MOST_ROWS = 2_000_000_000
@@ -53,10 +58,19 @@ def _joined(records: list[bytes], dtype: np.dtype[np.void]) -> Column:
     return np.ndarray(len(records), dtype, data, strides=(width,))
 
 
-def _as_doubles(numbers: list[float]) -> Column:
-    if not isinstance(numbers, list):  # Compiled code holds them packed.
-        return np.array(numbers)
-    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))  # Faster than numpy.
+def _amounts(padded: Column, widths: Column, others: list[float]) -> Column:
+    """All of some increments' amounts, from their padding and from the list of the others."""
+    if not isinstance(others, list):  # Compiled code has no padding.
+        return np.array(others)
+    words = np.frombuffer(padded.base)
+    starts = np.arange(INCREMENT.itemsize, words.nbytes, padded.strides[0]) // words.itemsize
+    before = widths.cumsum() - widths
+    places = np.arange(before[-1] + widths[-1])
+    amounts = words.take(places + (starts - before).repeat(widths), mode="clip")
+    if others:
+        is_other = places - before.repeat(widths) >= PACKED_AMOUNTS
+        amounts[is_other] = np.frombuffer(struct.pack(f"{len(others)}d", *others))
+    return amounts
 
 
 def increment_tag(table: int, pushed_in: PushedIn, width: int) -> int:
@@ -215,10 +229,12 @@ class Recorder:
             self._pinned_records = self.rows[::_PINNED] + self.increments[::_PINNED]
         chunk = Chunk(columns, self.members[self._sent_members :], self._texts, self._sites)
         if self.increments:
-            records = as_bytes(_joined(self.increments, INCREMENT)).copy().view(INCREMENT)
+            padded = _joined(self.increments, INCREMENT)
+            records = as_bytes(padded).copy().view(INCREMENT)
+            amounts = _amounts(padded, records["width"], self.amounts)
             is_own = self.recording and records["pushed_in"] == PushedIn.OWN_AGEING.value
             records["anchor"] += np.add(is_own, self.base - 1, dtype="i4")
-            chunk.increments = IncrementLog(records, _plain_nans(_as_doubles(self.amounts)))
+            chunk.increments = IncrementLog(records, _plain_nans(amounts))
             del self.increments[:], self.amounts[:]
         self._sent_members, self._texts, self._sites = len(self.members), [], []
         self.base += len(self.rows)

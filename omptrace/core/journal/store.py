@@ -117,7 +117,7 @@ class Journal:
             else:
                 column.extend(np.broadcast_to(OPTIONAL_COLUMNS[name][1], len(chunk)), expected)
         for array, values in zip(self._increments, chunk.increments, strict=True):
-            array.extend(values)
+            array.extend(values, len(array.values) * expected // max(start, 1))
         self._index(chunk.columns, start, expected)
 
     def _index(self, columns: Rows, start: int, expected: int) -> None:

@@ -12,7 +12,7 @@ from inspect import CO_VARARGS, signature
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-from omptrace.core.engine.recorder import pack, pack_increment
+from omptrace.core.engine.recorder import increment_packers, pack
 from omptrace.mpp.compiling.layout import RUN_FIELDS, Layout
 from omptrace.mpp.compiling.operands import (
     BOOL,
@@ -59,7 +59,7 @@ _OF_FLOATS: dict[Any, tuple[str, str]] = {
 }
 _APPENDERS = {
     pack: ("append_row", (INT, INT, INT, INT, FLOAT, FLOAT)),
-    pack_increment: ("append_increment", (INT, INT, INT, INT, INT, FLOAT, FLOAT)),
+    increment_packers[0]: ("append_increment", (INT, INT, INT, INT, INT, FLOAT, FLOAT)),
 }
 
 

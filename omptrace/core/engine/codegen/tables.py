@@ -21,7 +21,7 @@ from omptrace.core.engine.codegen.program import (
     if_tabulating,
     inlined,
 )
-from omptrace.core.engine.recorder import increment_tag
+from omptrace.core.engine.recorder import PACKED_AMOUNTS, increment_tag
 from omptrace.core.errors import ModelError
 from omptrace.core.journal.tables import PushedIn
 from omptrace.core.model.derivation import AGGREGATES
@@ -124,8 +124,13 @@ class _Stay:
                 values[number] = f"amount{number}"
         weight = f"self.{table.weight.slot}" if table.weight else "1.0"
         record = f"{tag}, {row}, len(rows), self._entity_id, {self.cell}, self._age, {weight}"
-        kept = [f"amounts.append({value})" for value in values]
-        lines += if_tabulating([*kept, f"increments.append(pack_increment({record}))"])
+
+        def logged(count: int) -> Lines:
+            kept = [f"amounts.append({value})" for value in values[count:]]
+            fields = ", ".join([record, *values[:count]])
+            return [*kept, f"increments.append(pack_increment{count}({fields}))"]
+
+        lines += if_tabulating(inlined(logged(min(len(values), PACKED_AMOUNTS)), *logged(0)))
         return block(f"if {self.cell} >= 0:", lines) if table.filter else lines
 
     def _value(self, field: Field, at_event: bool, has_ended: bool) -> str:
