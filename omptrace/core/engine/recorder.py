@@ -5,6 +5,7 @@ import sys
 from enum import Enum, auto
 from math import nan
 from types import FrameType
+from typing import cast
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def _amounts(padded: Column, widths: Column, others: list[float]) -> Column:
     """All of some increments' amounts, from their padding and from the list of the others."""
     if not isinstance(others, list):  # Compiled code has no padding.
         return np.array(others)
-    words = np.frombuffer(padded.base)
+    words = np.frombuffer(cast(bytes, padded.base))
     starts = np.arange(INCREMENT.itemsize, words.nbytes, padded.strides[0]) // words.itemsize
     before = widths.cumsum() - widths
     places = np.arange(before[-1] + widths[-1])
