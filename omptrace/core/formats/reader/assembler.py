@@ -378,7 +378,7 @@ class Assembler:
         self, builder: ChunkBuilder, events: EventRows, begins: Column, ends: Column
     ) -> Column:
         if len(ends) and self._end_text == NO_ROW:
-            self._end_text = self._names.text("The trace shows no more events in this case.")
+            self._end_text = self._names.add_texts(["The trace shows no more events in this case."])
         last = last_before(events.row, ends, events.row, -1)
         time = np.where(
             last >= begins, builder.rows["time"][last], np.where(begins, -inf, self._latest_time)

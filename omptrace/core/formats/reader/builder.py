@@ -72,9 +72,10 @@ class MemberTable:
                 self.members[-1] = replace(self.members[-1], time_function=time_function)
         return self._ids[role, kind, name]
 
-    def text(self, text: str) -> int:
-        self.texts.append(text)
-        return self._texts_sent + len(self.texts) - 1
+    def add_texts(self, texts: list[str]) -> int:
+        """Returns the number of the first."""
+        self.texts += texts
+        return self._texts_sent + len(self.texts) - len(texts)
 
     def drain(self) -> tuple[list[Member], list[str]]:
         members, texts, self.texts = self.members[self._members_sent :], self.texts, []

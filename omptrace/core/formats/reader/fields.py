@@ -278,15 +278,23 @@ FREE_TEXT = Shape("", "", "")
 
 @dataclass
 class ParsedBlock:
-    """A block's rows. The keys of `texts` and the column `line` count its lines from 0."""
+    """A block's rows. The column `line` counts from 0, and `shape` and `text` are indexes."""
 
     block: Block
     lines: int = 0
     columns: dict[str, Column] = field(default_factory=dict)
     shapes: list[Shape] = field(default_factory=list)
-    texts: dict[int, str] = field(default_factory=dict)  # Free text, and remarks worth keeping.
+    # Free text, and remarks worth keeping. The first is for rows that have neither.
+    texts: pl.Series = field(default_factory=lambda: pl.Series("text", [""]))
     cut: bool = False
     damage: tuple[int, str] | None = None  # A line and its fault. The rows stop before it.
+
+    def add_texts(self, rows: Column | list[int], texts: pl.Series) -> None:
+        self.columns["text"][rows] = np.arange(len(texts)) + len(self.texts)
+        self.texts.append(texts)
+
+    def texts_of(self, rows: Column) -> pl.Series:
+        return self.texts.gather(self.columns["text"][rows])
 
 
 class BlockLines:
@@ -314,16 +322,17 @@ class BlockLines:
 def parse_block(layout: Layout, block: Block) -> ParsedBlock:
     lines = BlockLines(block.data)
     parsed = ParsedBlock(block, lines.count)
+    parsed.columns["line"] = np.arange(lines.count, dtype="i4")
+    parsed.columns["text"] = np.zeros(lines.count, "i4")
     read_table = {"csv": _csv, "readable": _readable, "modgen": _modgen}[layout.style]
     frame = None if block.unfinished else read_table(layout, lines)
     if frame is None:
-        parsed.columns = {name: np.full(lines.count, np.nan) for name in NUMBERS}
+        parsed.columns |= {name: np.full(lines.count, np.nan) for name in NUMBERS}
         parsed.columns |= {n: np.zeros(lines.count, "i4") for n in ("id", "counter", "shape")}
         parsed.columns["initial"] = np.zeros(lines.count, bool)
         odd = np.arange(lines.count)
     else:
         odd = _take_frame(layout, frame, parsed)
-    parsed.columns["line"] = np.arange(lines.count, dtype="i4")
     if len(odd):
         _take_lines(layout, lines, odd, parsed)
     return parsed
@@ -340,7 +349,7 @@ def _take_frame(layout: Layout, frame: pl.DataFrame, parsed: ParsedBlock) -> Col
     columns = {name: _filled(frame[name], nan) for name in NUMBERS}
     columns["id"], columns["initial"] = _filled(frame["id"], 0), _mask(frame["initial"])
     columns["counter"] = _filled(frame["line"], 0) if "line" in frame else 0 * columns["id"]
-    parsed.columns = columns | {"shape": shape}
+    parsed.columns |= columns | {"shape": shape}
 
     odd = (columns["id"] <= 0) | np.isnan(columns["time"]) | (needs & _INVALID != 0)
     if (needed := frame["was" if layout.style == "modgen" else "age"]).has_nulls():
@@ -352,7 +361,7 @@ def _take_frame(layout: Layout, frame: pl.DataFrame, parsed: ParsedBlock) -> Col
     if len(kept := np.flatnonzero((needs & _KEEP != 0) & ~odd)):
         remarks = frame["remarks"].gather(pl.Series(kept)).fill_null("")
         odd[kept[_mask(remarks.str.contains(r"[\[{][^\]}]*$"))]] = True
-        parsed.texts = dict(zip(kept.tolist(), remarks.to_list(), strict=True))
+        parsed.add_texts(kept, remarks)
     return np.flatnonzero(odd)
 
 
@@ -412,6 +421,7 @@ def _needs(shape: Shape) -> int:
 def _take_lines(layout: Layout, lines: BlockLines, odd: Column, parsed: ParsedBlock) -> None:
     columns, keep = parsed.columns, np.ones(lines.count, bool)
     codes = {shape: code for code, shape in enumerate(parsed.shapes)}
+    texts: dict[int, str] = {}
     for index in odd.tolist():
         line = lines.text(index)
         try:
@@ -431,10 +441,11 @@ def _take_lines(layout: Layout, lines: BlockLines, odd: Column, parsed: ParsedBl
         for name in NUMBERS:
             columns[name][index] = getattr(row, name, np.nan)
         if row is None:
-            parsed.texts[index] = line
+            texts[index] = line
             keep[index] = bool(line.strip(f' \t"{layout.separator}')) and not layout.is_header(line)
         elif row.trace.lower() not in _BARE_WORDS:
-            parsed.texts[index] = row.remarks
+            texts[index] = row.remarks
+    parsed.add_texts(list(texts), pl.Series(list(texts.values()), dtype=pl.String))
     if not keep.all():
         parsed.columns = {name: column[keep] for name, column in columns.items()}
 

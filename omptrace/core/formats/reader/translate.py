@@ -4,6 +4,7 @@ import re
 from math import nan
 
 import numpy as np
+import polars as pl
 
 from omptrace.core.errors import InputError
 from omptrace.core.formats.reader.builder import MemberTable, TemporaryOp, make
@@ -15,7 +16,7 @@ from omptrace.core.formats.reader.fields import (
     Shape,
 )
 from omptrace.core.formats.reader.report import TraceFacts
-from omptrace.core.journal import NO_ENTITY, NO_ROW, Flag, Op, Role
+from omptrace.core.journal import NO_ENTITY, NO_ROW, Column, Flag, Op, Role
 from omptrace.core.journal.columns import Rows, join, last_before, take, where
 
 _CHECKSUM = re.compile(r"Case seed : (\d+)\s")
@@ -121,14 +122,14 @@ class RowTranslator:
 
     def _take_texts(self, rows: Rows, parsed: ParsedBlock) -> None:
         wordy = where(rows["op"], Op.NOTE, Op.OTHER)
-        texts = [parsed.texts.get(line, "") for line in parsed.columns["line"][wordy].tolist()]
-        numbers = {text: self._names.text(text) for text in dict.fromkeys(texts) if text}
-        rows["ref"][wordy] = [numbers.get(text, NO_ROW) for text in texts]
+        if not len(wordy):
+            return
+        rows["ref"][wordy] = self._text_numbers(parsed.texts_of(wordy))
         notes = where(rows["op"], Op.NOTE)
         if not len(notes):
             return
-        for index, line in zip(notes.tolist(), parsed.columns["line"][notes].tolist(), strict=True):
-            text = parsed.texts[line].lstrip('"')
+        for index, line in zip(notes.tolist(), parsed.texts_of(notes).to_list(), strict=True):
+            text = line.lstrip('"')
             if checksum := _CHECKSUM.match(text):
                 rows["new"][index] = float(checksum[1])  # It ends a case.
             elif text.startswith(LINE_LIMIT_MESSAGE):
@@ -139,23 +140,33 @@ class RowTranslator:
         timed = np.flatnonzero(rows["entity"] != NO_ENTITY)
         rows["time"][notes] = last_before(timed, notes, rows["time"][timed], nan)
 
+    def _text_numbers(self, texts: pl.Series) -> Column:
+        """Equal texts of a block share a number, and an empty one has none."""
+        table = texts.to_frame("text").with_row_index()
+        first = table.select(pl.col("index").first().over("text")).to_series().to_numpy()
+        is_new = (first == np.arange(len(first))) & (texts != "").to_numpy()
+        start = self._names.add_texts(texts.filter(is_new).to_list())
+        return np.where(is_new, is_new.cumsum() + (start - 1), NO_ROW).take(first)
+
     def _take_multilinks(self, rows: Rows, parsed: ParsedBlock) -> Rows:
         """Work out slots, and give a row to each id that only a remark lists."""
         op = rows["op"]
-        found = where(op, Op.INITIAL, Op.ADD, Op.REMOVE)
         is_multilink = np.array([m.role is Role.MULTILINK for m in self._names.members])
+        if not is_multilink.any():
+            return rows
+        found = where(op, Op.INITIAL, Op.ADD, Op.REMOVE)
         found = found[is_multilink[rows["member"][found]]]
         listed: list[tuple[int, int, int]] = []
         columns = (rows[name][found].tolist() for name in ("op", "entity", "member"))
         others = np.nan_to_num(rows["new"][found]).clip(0, 2**31 - 1).astype("i4").tolist()
-        lines, taken = parsed.columns["line"][found].tolist(), []
-        for index, kind, entity, member, other, line in zip(
-            found.tolist(), *columns, others, lines, strict=True
+        remarks, taken = parsed.texts_of(found).to_list(), []
+        for index, kind, entity, member, other, remark in zip(
+            found.tolist(), *columns, others, remarks, strict=True
         ):
             links = self._slots.setdefault(entity, {})
             slots = links.get(member)
             if slots is None or kind == _INITIAL:
-                ids = [int(n) for n in re.findall(r"\d{1,9}", parsed.texts.get(line, ""))]
+                ids = [int(n) for n in re.findall(r"\d{1,9}", remark)]
                 slots = links[member] = [n for n in ids if n != other] + [other] * (kind == _REMOVE)
                 listed += [(index, slot, n) for slot, n in enumerate(slots)]
             taken.append(nan if kind == _INITIAL else _move(slots, other, kind == _REMOVE))
