@@ -79,6 +79,7 @@ class Layout:
     separator: str = ","
     columns: tuple[str, ...] = COLUMNS
     name_width: int = 40
+    has_links: bool = False  # Then nullptr stands among the values.
 
     def is_header(self, line: str) -> bool:
         found = _header_layout(_uncelled(line), self.stamped)
@@ -280,7 +281,7 @@ FREE_TEXT = Shape("", "", "")
 class ParsedBlock:
     """A block's rows. The column `line` counts from 0, and `shape` and `text` are indexes."""
 
-    block: Block
+    progress: float
     lines: int = 0
     columns: dict[str, Column] = field(default_factory=dict)
     shapes: list[Shape] = field(default_factory=list)
@@ -321,7 +322,7 @@ class BlockLines:
 
 def parse_block(layout: Layout, block: Block) -> ParsedBlock:
     lines = BlockLines(block.data)
-    parsed = ParsedBlock(block, lines.count)
+    parsed = ParsedBlock(block.progress, lines.count)
     parsed.columns["line"] = np.arange(lines.count, dtype="i4")
     parsed.columns["text"] = np.zeros(lines.count, "i4")
     read_table = {"csv": _csv, "readable": _readable, "modgen": _modgen}[layout.style]
@@ -334,7 +335,7 @@ def parse_block(layout: Layout, block: Block) -> ParsedBlock:
     else:
         odd = _take_frame(layout, frame, parsed)
     if len(odd):
-        _take_lines(layout, lines, odd, parsed)
+        _take_lines(layout, lines, odd, parsed, block.unfinished)
     return parsed
 
 
@@ -418,14 +419,16 @@ def _needs(shape: Shape) -> int:
     return 0 if word in VALUELESS and word != "multi" else needs
 
 
-def _take_lines(layout: Layout, lines: BlockLines, odd: Column, parsed: ParsedBlock) -> None:
+def _take_lines(
+    layout: Layout, lines: BlockLines, odd: Column, parsed: ParsedBlock, unfinished: bool
+) -> None:
     columns, keep = parsed.columns, np.ones(lines.count, bool)
     codes = {shape: code for code, shape in enumerate(parsed.shapes)}
     texts: dict[int, str] = {}
     for index in odd.tolist():
         line = lines.text(index)
         try:
-            parsed.cut = parsed.block.unfinished and not layout.is_whole(line)
+            parsed.cut = unfinished and not layout.is_whole(line)
             row = None if parsed.cut else layout.read(line)
         except (DamagedRowError, csv.Error) as error:
             parsed.damage, keep[index:] = (index, str(error)), False
@@ -451,7 +454,12 @@ def _take_lines(layout: Layout, lines: BlockLines, odd: Column, parsed: ParsedBl
 
 
 def _table(
-    data: bytes | Column, count: int, names: list[str], separator: str, quote: str | None = None
+    data: bytes | Column,
+    count: int,
+    names: list[str],
+    separator: str,
+    quote: str | None = None,
+    has_links: bool = False,
 ) -> pl.DataFrame | None:
     """One row for each line, or None if polars sees it otherwise."""
     read = partial(
@@ -460,11 +468,13 @@ def _table(
         separator=separator,
         quote_char=quote,
         truncate_ragged_lines=True,
+        infer_schema_length=0,
     )
     frame = None
     if isinstance(data, bytes) and data[:1].isdigit():  # Most blocks need no copy and no leniency.
+        has_links = has_links or b"nullptr" in data[:_SAMPLE]
         with suppress(pl.exceptions.PolarsError):
-            frame = read(data, has_header=False, ignore_errors=b"nullptr" in data[:_SAMPLE])
+            frame = read(data, has_header=False, ignore_errors=has_links)
     if frame is None:
         first = separator.join(names).encode() + b"\n"  # It takes the width from the first line.
         headed = b"".join((first, data if isinstance(data, bytes) else data.data))
@@ -477,7 +487,7 @@ def _csv(layout: Layout, lines: BlockLines) -> pl.DataFrame | None:
     names = ["stamp", *layout.columns[1:]] if layout.stamped else list(layout.columns)
     if layout.stamped and layout.columns[0] != "line":
         return None
-    frame = _table(lines.data, lines.count, names, layout.separator, '"')
+    frame = _table(lines.data, lines.count, names, layout.separator, '"', layout.has_links)
     if frame is None:  # A stray quote in free text has swallowed the lines after it.
         data = lines.bytes.copy()
         quotes = np.flatnonzero(data == _QUOTE)

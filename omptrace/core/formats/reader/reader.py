@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def _recognise(path: Path, head: list[Block]) -> Layout | None:
         raise _refusal(path, head)
     if layout and (missing := [name for name in COLUMNS[1:] if name not in layout.columns]):
         raise InputError(f"{path} lacks the column {', '.join(missing).title()} of a csv trace.")
-    return layout
+    return layout and replace(layout, has_links=b"nullptr" in data)
 
 
 def _refusal(path: Path, head: list[Block]) -> InputError:
@@ -94,7 +95,7 @@ def _parsed_blocks(layout: Layout, blocks: Iterator[Block]) -> Iterator[ParsedBl
             while len(ahead) > (min(number, _BLOCKS_AHEAD) if block.data else 0):
                 yield ahead.popleft().result()
             if not block.data:
-                yield ParsedBlock(block)
+                yield ParsedBlock(block.progress)
         while ahead:
             yield ahead.popleft().result()
     finally:
@@ -124,7 +125,7 @@ class _Reader:
             except InputError as error:
                 raise InputError(f"{self._path} cannot be read: {error}.") from error
             rows = self._sift(rows, hold=not quiet)
-            yield self._chunk(assembler.feed(rows, quiet=quiet), parsed.block.progress)
+            yield self._chunk(assembler.feed(rows, quiet=quiet), parsed.progress)
             if parsed.damage:
                 damage = f"{self._path}, line {first_line + parsed.damage[0]}: {parsed.damage[1]}."
                 self.facts.cut = True
