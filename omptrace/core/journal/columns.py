@@ -51,17 +51,17 @@ def pair(major: Column, minor: ArrayLike) -> Column:
 
 def last_before(marks: Column, places: ArrayLike, values: Column, default: float) -> Column:
     """For each place, the value at the last of some rising marks that is below it."""
-    return np.hstack([default, values])[marks.searchsorted(places)]
+    return np.concatenate([[default], values])[marks.searchsorted(places)]
 
 
 def first_from(marks: Column, places: ArrayLike, values: Column, default: float) -> Column:
     """For each place, the value at the first of some rising marks that is not below it."""
-    return np.hstack([values, default])[marks.searchsorted(places)]
+    return np.concatenate([values, [default]])[marks.searchsorted(places)]
 
 
 def run_starts(values: Column) -> Column:
     """Where each run of equal values begins."""
-    return np.flatnonzero(np.hstack([True, values[1:] != values[:-1]])[: len(values)])
+    return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]])[: len(values)])
 
 
 def whole_steps(parts: Iterable[Rows], size: int, most: int) -> Iterator[Rows]:

@@ -79,6 +79,45 @@ def test_free_text_stays_in_place_whatever_it_holds(journal_of):
     assert [journal.step_of(row) for row in notes] == [0, 1, 1, 2]
 
 
+def test_equal_remarks_share_a_text_however_their_lines_were_read(journal_of):
+    remarks = ["cell=[1]", "", "cell=[2]", "cell=[1]", "cell=[2]", "cell=[3]"]
+    text = csv_trace("0|1|ENTER", *(f"0|1|INCREMENT|1|T.acc0|{each}" for each in remarks))
+    journal = journal_of(text.replace("\n6,0,", '\n6,"0 ",'))  # Too odd to be read in bulk.
+    rows = map(journal.row, journal.rows_of(Op.OTHER))
+    assert [journal.text(row) for row in rows] == remarks
+    assert journal.texts == ["cell=[1]", "cell=[2]", "cell=[3]"]
+
+
+@pytest.mark.parametrize("first", ["nullptr", "1"])
+def test_a_null_link_is_read_wherever_it_first_appears(journal_of, monkeypatch, first):
+    monkeypatch.setattr("omptrace.core.formats.reader.fields._SAMPLE", 10)
+    counting = (f"0|1|attr|{n + 1}|count|was {n}" for n in range(200))
+    links = ("0|1|link|1|friend|was nullptr", "0|1|link|nullptr|friend|was 1")
+    with small_blocks():
+        journal = journal_of(
+            csv_trace("0|1|ENTER", f"0|1|link|{first}|boss|initial", *counting, *links)
+        )
+    rows = map(journal.row, journal.rows_of(Op.CHANGE)[-2:])
+    assert [(row.old, row.new) for row in rows] == [(0, 1), (1, 0)]
+
+
+def test_a_calculation_refers_to_the_last_one_past_several_firings(journal_of):
+    journal = journal_of(
+        csv_trace(
+            "0|1|ENTER",
+            "0|1|queued|1|Hire|was inf",
+            "1|1|EVENT||Hire",
+            "2|1|EVENT||Hire",
+            "3|1|EVENT||Quit",
+            "3|1|queued|4|Hire|was 1.000000",
+            "3|1|queued|5|Quit|was 3.500000",
+        )
+    )
+    first, *later = journal.rows_of(Op.SCHEDULE)
+    assert journal["ref"][journal.rows_of(Op.FIRE)].tolist() == [first, -1, -1]
+    assert journal["ref"][later].tolist() == [first, -1]
+
+
 def test_an_event_due_again_at_once_is_inferred_without_unchanged_rows(journal_of):
     journal = journal_of(
         csv_trace(

@@ -101,12 +101,12 @@ class CaseFinder:
             return np.zeros(len(ids), bool)
         return self.seen.take(self.seen.searchsorted(ids), mode="clip") == ids
 
-    def starts(self, rows: Rows, new_entities: NewEntities) -> Column:
+    def starts(self, rows: Rows, events: Column, new_entities: NewEntities) -> Column:
         """The rows, other than the first, with which a new case begins."""
         op, time, row = rows["op"], rows["time"], new_entities.row
-        events = where(op, Op.FIRE, Op.TICK)
-        clock = last_before(events, row, time[events], self.clock)
-        restarts = (time[row] < clock) | (first_from(events, row, time[events], inf) < clock)
+        event_times = time.take(events)
+        clock = last_before(events, row, event_times, self.clock)
+        restarts = (time[row] < clock) | (first_from(events, row, event_times, inf) < clock)
         restarts &= new_entities.alone
 
         entries, exits = where(op, Op.ENTER), where(op, Op.EXIT)
@@ -151,7 +151,9 @@ class CaseFinder:
             return bool(len(seen)) and int(seen[-1]) != len(seen)
         return not np.isin(seen[seen >= 2 * stride] - stride, seen).all()
 
-    def remember(self, rows: Rows, new_entities: NewEntities, starts: Column) -> None:
+    def remember(
+        self, rows: Rows, events: Column, new_entities: NewEntities, starts: Column
+    ) -> None:
         op = rows["op"]
         gone = new_entities.row < len(op)
         ids = np.sort(new_entities.entity[gone])
@@ -160,17 +162,15 @@ class CaseFinder:
         self.alive = max(self.alive + len(where(op, Op.ENTER)) - len(where(op, Op.EXIT)), 0)
         seeds = new_entities.seed[gone & (new_entities.seed > 0)]
         self._seed = seeds[-1] if len(seeds) else self._seed
-        events = where(op, Op.FIRE, Op.TICK)
         if len(starts) and not (len(events) and events[-1] >= starts[-1]):
             self.clock = -inf
         elif len(events):
             self.clock = float(rows["time"][events[-1]])
 
 
-def case_ends(rows: Rows, begins: Column, closes: Column) -> Column:
+def case_ends(rows: Rows, events: Column, begins: Column, closes: Column) -> Column:
     """For each case, the row at which its events are over and its final exits start."""
     op, entity = rows["op"], rows["entity"]
-    events = where(op, Op.FIRE, Op.TICK)
     queued, exits = where(op, Op.SCHEDULE), where(op, Op.EXIT)
     event = np.maximum(last_before(events, closes, events, -1), begins - 1)
     recalculated = last_before(queued, closes, queued, -1)
@@ -210,9 +210,10 @@ def absorb_next_times(rows: Rows) -> None:
     op[after[paired]] = TemporaryOp.ABSORBED
 
 
-def find_events(rows: Rows, names: MemberTable, case_starts: Column, clock: float) -> EventRows:
+def find_events(
+    rows: Rows, row: Column, names: MemberTable, case_starts: Column, clock: float
+) -> EventRows:
     op, member, entity, time = (rows[name] for name in ("op", "member", "entity", "time"))
-    row = where(op, Op.FIRE, Op.TICK)
     previous = np.hstack([-1, row[:-1]])[: len(row)]
     barriers = where(op, *BARRIERS)  # Every event is one, which saves a search.
     barrier = np.hstack([-1, barriers]).take(where(op.take(barriers), Op.FIRE, Op.TICK))
@@ -286,10 +287,11 @@ class Assembler:
             return None
         absorb_next_times(rows)
         new_entities = self.cases.new_entities(rows)
-        starts = self.cases.starts(rows, new_entities)
+        event_rows = where(rows["op"], Op.FIRE, Op.TICK)
+        starts = self.cases.starts(rows, event_rows, new_entities)
         if not self._in_case:
             starts = np.hstack([0, starts])
-        events = find_events(rows, self._names, starts, self.cases.clock)
+        events = find_events(rows, event_rows, self._names, starts, self.cases.clock)
         if self._at_step:
             events.start[:1] = 0
         cut = size(rows) if final else self._cut(rows, events, 0 if quiet else LOOKAHEAD)
@@ -298,7 +300,7 @@ class Assembler:
         self._facts.see(rows)
         self._at_step = cut in events.start[events.opens]
         self._held = {name: column[cut:].copy() for name, column in rows.items()}
-        sent = events.row < cut
+        sent = slice(events.row.searchsorted(cut))
         events = EventRows(*(column[sent] for column in vars(events).values()))
         return self._arrange(
             take(rows, slice(cut)), new_entities, starts[starts <= cut], events, final
@@ -327,7 +329,7 @@ class Assembler:
         builder, clock, count = ChunkBuilder(rows, self._sent), self.cases.clock, size(rows)
         if len(starts):
             self._add_cases(builder, new_entities, starts)
-        self.cases.remember(rows, new_entities, starts)
+        self.cases.remember(rows, events.row, new_entities, starts)
         if self._facts.style == "modgen":
             rows["old"][:] = nan
 
@@ -336,7 +338,7 @@ class Assembler:
         if self._closed:
             closes = np.hstack([closes, count])
         begins = np.hstack([0, closes[:-1]])[: len(closes)]
-        ends = case_ends(rows, begins, closes)
+        ends = case_ends(rows, events.row, begins, closes)
         bounds = np.sort(np.concatenate([events.start[events.opens], starts, ends, [count]]))
         end_ids = self._add_ends(builder, events, begins, ends)
         self._add_entries(builder, new_entities, events, clock)

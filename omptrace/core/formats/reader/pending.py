@@ -41,8 +41,8 @@ def entries(
     """Rows that set or use a time. `was` is the earlier time as the file gives it."""
     count = len(ids)
     return {
-        "id": ids.astype("i8"),
-        "place": places.astype("i8"),
+        "id": ids.astype("i8", copy=False),
+        "place": places.astype("i8", copy=False),
         "entity": entity.astype("i8"),
         "member": member,
         "time": time,
@@ -104,14 +104,14 @@ class CarriedEntries:
         self._track = names.track
         self._idle = self._fresh = no_entries()
 
-    def chained(self, found: Rows, endings: Endings, *also: Column) -> Rows:
+    def chained(self, parts: list[Rows], endings: Endings, *also: Column) -> Rows:
         """`chains` of new entries, with the kept ones of their entities and of those that end."""
         touched = np.ones(size(self._idle), bool)
         if not len(endings.close_place):
-            wanted = np.concatenate([found["entity"], endings.exit_entity, *also])
+            wanted = np.concatenate([*(p["entity"] for p in parts), endings.exit_entity, *also])
             touched = np.isin(self._idle["entity"], wanted)
         recalled, self._idle = take(self._idle, touched), take(self._idle, ~touched)
-        return chains(join([recalled, found]), self._track, endings)
+        return chains(join([recalled, *parts]), self._track, endings)
 
     def keep(self, found: Rows, which: Column) -> None:
         """Of some chained entries, those whose entity lives on go to the next chunk."""
@@ -170,25 +170,25 @@ class PendingEntries:
 
     def link(self, builder: ChunkBuilder, fired: Rows, endings: Endings) -> None:
         queued = file_entries(builder, where(builder.rows["op"], Op.SCHEDULE))
-        found = join([queued, self._hidden_events(builder, endings)])
-        self._censor(builder, found, endings)
-        found = self._events.chained(join([found, fired]), endings)
+        calculated = [queued, self._hidden_events(builder, endings)]
+        self._censor(builder, calculated, endings)
+        found = self._events.chained([*calculated, fired], endings)
         if self._facts.shows(Op.SCHEDULE) and self._facts.style != "modgen":
             found = self._with_unchanged(builder, found, endings)
 
         ids, fired_here, follows = found["id"], found["fired"], found["follows"]
-        index = np.arange(len(ids))
-        chain_start = np.maximum.accumulate(np.where(follows, 0, index))
-        newest = np.maximum.accumulate(np.where(fired_here, -1, index))
-        previous = np.hstack([-1, newest[:-1]])[: len(ids)]
-        known = previous >= chain_start
+        # The calculation before an entry lies just before the firings that lead up to it.
+        after_firing = follows & np.roll(fired_here, 1)
+        earliest = np.maximum.accumulate(np.arange(len(ids)) * ~after_firing)
+        previous, known = earliest - 1, follows.take(earliest)
         new = found["place"] > 0
 
         firing = np.flatnonzero(fired_here & new)
         before = previous[firing]
         waiting = known[firing] & (before == firing - 1)
+        occurred, awaited = ids[firing], np.where(waiting, ids[before], NO_ROW)
         for column in ("ref", "cause"):
-            builder.edit(column, ids[firing], np.where(waiting, ids[before], NO_ROW))
+            builder.edit(column, occurred, awaited)
         unforeseen = firing[~(waiting & (found["time"][before] == found["time"][firing]))]
         self._facts.count_unforeseen(self._names, found["member"][unforeseen])
 
@@ -197,8 +197,9 @@ class PendingEntries:
         earlier, unstated = found["time"][before], np.isnan(was)
         with np.errstate(invalid="ignore"):
             agrees = has_one & (unstated | (np.abs(earlier - was) <= _WAS_PRECISION))
+        was[unstated] = inf
         builder.edit("ref", ids[setting], np.where(has_one, ids[before], NO_ROW))
-        builder.edit("old", ids[setting], np.where(agrees, earlier, np.where(unstated, inf, was)))
+        builder.edit("old", ids[setting], np.where(agrees, earlier, was))
 
         ended = take(found, found["last"] & ~fired_here & (found["end"] != NOWHERE))
         ended = take(ended, np.lexsort((ended["id"], ended["place"])))
@@ -245,7 +246,7 @@ class PendingEntries:
             return no_entries()
         found = file_entries(builder, where(rows["op"], Op.TIMER, Op.TICK))
         found["fired"] = rows["op"][found["id"] - builder.first] == Op.TICK.value
-        found = self._timers.chained(found, endings)
+        found = self._timers.chained([found], endings)
         self._timers.keep(found, found["last"])
         earlier = np.where(found["follows"], np.roll(found["time"], 1), inf)
         setting = (found["place"] > 0) & ~found["fired"]
@@ -269,14 +270,14 @@ class PendingEntries:
         ids = builder.add(Op.SCHEDULE, places, member=member, entity=entity[moves], new=due)
         return entries(ids, places, entity[moves], member, due)
 
-    def _censor(self, builder: ChunkBuilder, queued: Rows, endings: Endings) -> None:
+    def _censor(self, builder: ChunkBuilder, calculated: list[Rows], endings: Endings) -> None:
         """A time beyond the entity's censor_time is printed, but not queued."""
         is_limit = self._names.trait[: len(self._names.members)] == Trait.CENSOR_TIME.value
         if not is_limit.any():
             return
-        rows = builder.rows
+        rows, queued = builder.rows, join(calculated)
         found = file_entries(builder, np.flatnonzero(is_limit.take(rows["member"])))
-        found = self._limits.chained(found, endings, queued["entity"])
+        found = self._limits.chained([found], endings, queued["entity"])
         self._limits.keep(found, found["last"])
         limit = np.hstack([found["time"], inf])[latest(found, queued["entity"], queued["place"])]
         slack = _WAS_PRECISION if self._facts.style == "readable" else 0.0
@@ -333,7 +334,7 @@ class CauseFinder:
     def _link_values(self, builder: ChunkBuilder, endings: Endings, entities: Column) -> Rows:
         is_link = np.array([member.role is Role.LINK for member in self._names.members])
         found = file_entries(builder, np.flatnonzero(is_link[builder.rows["member"]]))
-        found = self._links.chained(found, endings, entities)
+        found = self._links.chained([found], endings, entities)
         self._links.keep(found, found["last"])
         self._links.commit()
         return found
