@@ -292,7 +292,7 @@ class ParsedBlock:
 
     def add_texts(self, rows: Column | list[int], texts: pl.Series) -> None:
         self.columns["text"][rows] = np.arange(len(texts)) + len(self.texts)
-        self.texts.append(texts)
+        self.texts = self.texts.append(texts).rechunk()  # Gathering from pieces is slow.
 
     def texts_of(self, rows: Column) -> pl.Series:
         return self.texts.gather(self.columns["text"][rows])
@@ -359,8 +359,8 @@ def _take_frame(layout: Layout, frame: pl.DataFrame, parsed: ParsedBlock) -> Col
     odd |= (needs & _DUE != 0) & np.isnan(columns["value"])
     remarked = frame["was"].is_not_null() | frame["initial"] | frame["was_null"]
     odd |= (needs & _REMARK != 0) & ~_mask(remarked)
-    if len(kept := np.flatnonzero((needs & _KEEP != 0) & ~odd)):
-        remarks = frame["remarks"].gather(pl.Series(kept)).fill_null("")
+    if len(kept := np.flatnonzero(is_kept := (needs & _KEEP != 0) & ~odd)):
+        remarks = frame["remarks"].filter(is_kept).fill_null("")
         odd[kept[_mask(remarks.str.contains(r"[\[{][^\]}]*$"))]] = True
         parsed.add_texts(kept, remarks)
     return np.flatnonzero(odd)
