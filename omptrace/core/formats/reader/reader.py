@@ -26,6 +26,7 @@ from omptrace.core.journal.columns import Rows
 LONGEST_PREAMBLE = 1 << 22  # Bytes of free text before the first header or row.
 _WORKERS = 2
 _BLOCKS_AHEAD = 3
+_LARGE_ALLOCATION = 31 << 20  # Bytes. glibc ignores those of 32 MB and more.
 
 
 def read_text_trace(
@@ -86,6 +87,9 @@ def _refusal(path: Path, head: list[Block]) -> InputError:
 
 def _parsed_blocks(layout: Layout, blocks: Iterator[Block]) -> Iterator[ParsedBlock]:
     """Parse a few blocks ahead on other threads, as polars releases the interpreter's lock."""
+    # glibc keeps twice as much freed memory as the largest piece that it has been given back.
+    # Otherwise it returns each block's pages to the system, and the next one faults them in again.
+    np.empty(_LARGE_ALLOCATION, "u1")
     ahead: deque[Future[ParsedBlock]] = deque()
     pool = ThreadPoolExecutor(_WORKERS)
     try:
