@@ -341,39 +341,43 @@ def parse_block(layout: Layout, block: Block) -> ParsedBlock:
 
 def _take_frame(layout: Layout, frame: pl.DataFrame, parsed: ParsedBlock) -> Column:
     """Fill in the columns, and return the lines that do not look like sound rows."""
-    words = [frame[name] for name in ("entity", "trace", "name")]
-    firsts, shape = _factorize(words)
-    distinct = zip(*(column.gather(firsts) for column in words), strict=True)
-    parsed.shapes = [_shape(layout, *row) for row in distinct]
+    was, words = pl.col("was"), ("entity", "trace", "name")
+    cells = frame.select(  # One query, since each must wait for polars' threads.
+        *(pl.col(name).fill_null(nan) for name in NUMBERS),
+        pl.col("id").fill_null(0),
+        "initial",
+        counter=pl.col("line").fill_null(0) if "line" in frame else pl.lit(0, pl.Int32),
+        hash=reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(words, 1))),
+        incomplete=(was if layout.style == "modgen" else pl.col("age")).is_null(),
+        valueless=pl.col("value").is_null(),
+        unremarked=was.is_null() & ~pl.col("initial") & ~pl.col("was_null"),
+    )
+    firsts, shape = _factorize(cells["hash"])
+    named = frame[:, words]
+    parsed.shapes = [_shape(layout, *named.row(first)) for first in firsts.tolist()]
     needs = np.array([_needs(found) for found in parsed.shapes], "u1").take(shape)
-
-    columns = {name: _filled(frame[name], nan) for name in NUMBERS}
-    columns["id"], columns["initial"] = _filled(frame["id"], 0), _mask(frame["initial"])
-    columns["counter"] = _filled(frame["line"], 0) if "line" in frame else 0 * columns["id"]
+    columns = {name: _array(cells[name]) for name in (*NUMBERS, "id", "counter", "initial")}
     parsed.columns |= columns | {"shape": shape}
 
     odd = (columns["id"] <= 0) | np.isnan(columns["time"]) | (needs & _INVALID != 0)
-    if (needed := frame["was" if layout.style == "modgen" else "age"]).has_nulls():
-        odd |= _mask(needed.is_null())
-    odd |= (needs & _VALUE != 0) & _mask(frame["value"].is_null())
+    odd |= _array(cells["incomplete"])
+    odd |= (needs & _VALUE != 0) & _array(cells["valueless"])
     odd |= (needs & _DUE != 0) & np.isnan(columns["value"])
-    remarked = frame["was"].is_not_null() | frame["initial"] | frame["was_null"]
-    odd |= (needs & _REMARK != 0) & ~_mask(remarked)
+    odd |= (needs & _REMARK != 0) & _array(cells["unremarked"])
     if len(kept := np.flatnonzero(is_kept := (needs & _KEEP != 0) & ~odd)):
         remarks = frame["remarks"].filter(is_kept).fill_null("")
-        odd[kept[_mask(remarks.str.contains(r"[\[{][^\]}]*$"))]] = True
+        odd[kept[_array(remarks.str.contains(r"[\[{][^\]}]*$"))]] = True
         parsed.add_texts(kept, remarks)
     return np.flatnonzero(odd)
 
 
-def _factorize(words: list[pl.Series]) -> tuple[pl.Series, Column]:
-    """The first row of each distinct set of words, rising, and each row's place among those."""
-    hashes = reduce(xor, (column.hash(seed) for seed, column in enumerate(words, 1))).rechunk()
-    firsts = hashes.arg_unique().sort()
-    values = hashes.to_numpy().view("i8")
-    distinct = values[firsts.to_numpy()]
+def _factorize(hashes: pl.Series) -> tuple[Column, Column]:
+    """The first row of each distinct hash, rising, and each row's place among those."""
+    hashes = hashes.rechunk()
+    firsts, values = np.sort(hashes.arg_unique().to_numpy()), hashes.to_numpy().view("i8")
+    distinct = values[firsts]
     for shift in range(0, 48, 4):  # A table by a few bits is quicker than a search.
-        if len(np.unique(slots := distinct >> shift & 0xFFFF)) == len(distinct):
+        if len(set((slots := distinct >> shift & 0xFFFF).tolist())) == len(distinct):
             table = np.empty(1 << 16, "i8")
             table[slots] = np.arange(len(slots))
             return firsts, table.take(values >> shift & 0xFFFF)
@@ -381,13 +385,9 @@ def _factorize(words: list[pl.Series]) -> tuple[pl.Series, Column]:
     return firsts, order[distinct[order].searchsorted(values)]
 
 
-def _filled(column: pl.Series, filler: float) -> Column:
-    column = column.fill_null(filler) if column.has_nulls() else column
+def _array(column: pl.Series) -> Column:
+    """A copy that can be written to, of a column without nulls."""
     return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
-
-
-def _mask(column: pl.Series) -> Column:
-    return column.to_numpy(writable=True)
 
 
 @lru_cache(maxsize=4096)
@@ -525,13 +525,11 @@ def _readable(layout: Layout, lines: BlockLines) -> pl.DataFrame | None:
 
 
 def _with_remarks(frame: pl.DataFrame) -> pl.DataFrame:
-    remarks = frame["remarks"]
-    return frame.hstack(
-        [
-            remarks.str.strip_prefix("was ").cast(pl.Float64, strict=False).alias("was"),
-            remarks.eq_missing("initial").alias("initial"),
-            remarks.eq_missing("was nullptr").alias("was_null"),
-        ]
+    remarks = pl.col("remarks")
+    return frame.with_columns(
+        was=remarks.str.strip_prefix("was ").cast(pl.Float64, strict=False),
+        initial=remarks.eq_missing("initial"),
+        was_null=remarks.eq_missing("was nullptr"),
     )
 
 
