@@ -389,8 +389,11 @@ class Kernel(Recorder, ABC):
         loops, soon = self.loop_detector, self.calendar.soon if INTERPRETED else None
         for step in range(steps + 1, stop + 1):
             while True:
-                if soon and not (heap and heap[0] < soon[-1]):
+                if soon:
                     entry = soon.pop()
+                    if heap and heap[0][0] <= entry[0] and heap[0] < entry:  # Times are quicker.
+                        soon.append(entry)
+                        entry = heappop(heap)
                 elif heap:
                     entry = heappop(heap)
                 else:

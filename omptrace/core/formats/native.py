@@ -90,7 +90,7 @@ HEADER_KEY = b"omptrace.header"
 CHECKSUM_KEY = b"omptrace.crc32"
 
 MOST_MEMBERS = (1 << 16) - 1
-_FEW_VALUES = ["op", "kind", "name", "flags", "text", "old_text"]
+_FEW_VALUES = ["op", "kind", "name", "text", "old_text"]
 _RISING = ["cause", "line"]
 
 
@@ -356,6 +356,7 @@ def writing_native(chunks: Iterable[Chunk], file: BinaryIO) -> Generator[None, N
             column_encoding=dict.fromkeys(_RISING, "DELTA_BINARY_PACKED"),
             write_statistics=["case", "step"],
             write_page_checksum=True,
+            write_batch_size=GROUP_ROWS,
         ) as writer,
         ThreadPoolExecutor(1) as encoder,
     ):

@@ -210,12 +210,7 @@ def _recalculate(program: Program, event: KindEvent) -> Lines:
     else:
         lines = block("if dirty:", among_others + _RECALCULATE_DIRTY) + block("else:", own)
         if program.has_marks:
-            marked = program.add_mark(event, "marks", "row") + marks.recalculate(
-                program, event.kind
-            )
-            marked += block("if dirty:", _RECALCULATE_DIRTY)
-            alone = block(f"if marks == {marks.NO_MARKS} and not dirty:", own)
-            lines = inlined(marks.END + alone + block("else:", marked), *lines)
+            lines = inlined(marks.after_event(program, event, _RECALCULATE_DIRTY), *lines)
     lines.append("if dirty: run.recalculate_in_order()")  # A time function may age others.
     return lines + ["if departed: run.recycle()"] * program.model.recycles_entities
 

@@ -7,8 +7,8 @@ used in compiled code, or where time functions dirty events.
 
 from typing import Any
 
-from omptrace.core.engine.codegen.program import Lines, Program, block
-from omptrace.core.model.kinds import EntityKind
+from omptrace.core.engine.codegen.program import Lines, Program, block, event_bit
+from omptrace.core.model.kinds import EntityKind, KindEvent
 
 NO_MARKS = 1  # The bit that says that the entity is firing.
 BEGIN = [f"self._om_marks = {NO_MARKS}"]
@@ -40,6 +40,19 @@ def write_functions(program: Program, kind: EntityKind) -> None:
     program.namespace[program.name("causes", kind)] = [-1] * len(events)
     taken = ["marks, entity = self._om_marks, self._entity_id", *BEGIN]
     program.method("unmark", kind, kind, taken + _for_each(program, kind, _SPILL))
+
+
+def after_event(program: Program, event: KindEvent, recalculate_dirty: Lines) -> Lines:
+    """Recalculate the event that has fired, and all else. Mostly nothing else is dirty."""
+    calculate, index = program.name("calculate", event), event.kind.events.index(event)
+    cause = f"{program.name('causes', event.kind)}[{index}]"
+    several = program.add_mark(event, "marks", "row") + recalculate(program, event.kind)
+    return [
+        *END,
+        f"if marks == {NO_MARKS} and not dirty: {calculate}(self, row)",
+        f"elif marks == {NO_MARKS + event_bit(event)} and not dirty: {calculate}(self, {cause})",
+        *block("else:", several + block("if dirty:", recalculate_dirty)),
+    ]
 
 
 def recalculate(program: Program, kind: EntityKind) -> Lines:
