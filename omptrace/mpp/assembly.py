@@ -220,7 +220,7 @@ def _model(
             declared.compiler.library,
         ),
         time_type=session.to_single if session.single_time else None,
-        may_round=session.single_time or mentions(sources.code, "SetMaxTime"),
+        sets_max_time=mentions(sources.code, "SetMaxTime"),
         compiler=declared.compiler.name,
         recycles_entities=True,
         infinite_time=session.namespace["time_infinite"],

@@ -59,7 +59,7 @@ class Model:
     generated_parameters: Mapping[str, Callable[[], ParameterCells]] = field(default_factory=dict)
     generator: Generator = field(default_factory=Generator)
     time_type: Callable[[float], float] | None = None  # Converts to a Time that is not a double.
-    may_round: bool = True  # Off if no time is ever rounded, which saves asking each time.
+    sets_max_time: bool = False  # Its code calls SetMaxTime.
     allow_time_travel: bool = False
     allow_clairvoyance: bool = False
     verify_attribute_modification: bool = True
@@ -111,6 +111,11 @@ class Model:
         """How its tables' measures are worked out from several sub-values."""
         usual = MeasuresMethod.AGGREGATE if self.end is None else MeasuresMethod.AVERAGE
         return self.measures_method or usual
+
+    @property
+    def may_round(self) -> bool:
+        """If no time is ever rounded, generated code need not ask each time."""
+        return bool(self.max_time or self.time_type or self.sets_max_time)
 
     @property
     def keeps_quirks(self) -> bool:

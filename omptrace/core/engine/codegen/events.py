@@ -45,7 +45,11 @@ def add_reactions(program: Program, kind: EntityKind) -> None:
     for event in kind.events:
         order = (PLAIN_GROUP, 0, f"{kind.name}::om_{event.name}_om_event")
         for near in event.inputs:
-            program.react(near, order, partial(program.dirty, event), When.ACTIVE)
+            at_once = None
+            if program.has_marks:  # The order in which they are dirtied does not show.
+                readers = [each for each in kind.events if near in each.inputs]
+                at_once = readers * (event is readers[0])
+            program.react(near, order, partial(program.dirty, event, at_once=at_once), When.ACTIVE)
         for link, far in event.linked:
             program.react(far, order, partial(_dirty_across, program, event, link), When.ACTIVE)
 

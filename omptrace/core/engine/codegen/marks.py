@@ -46,7 +46,7 @@ def after_event(program: Program, event: KindEvent, recalculate_dirty: Lines) ->
     """Recalculate the event that has fired, and all else. Mostly nothing else is dirty."""
     calculate, index = program.name("calculate", event), event.kind.events.index(event)
     cause = f"{program.name('causes', event.kind)}[{index}]"
-    several = program.add_mark(event, "marks", "row") + recalculate(program, event.kind)
+    several = [program.add_mark(event, "marks", "row"), *recalculate(program, event.kind)]
     return [
         *END,
         f"if marks == {NO_MARKS} and not dirty: {calculate}(self, row)",

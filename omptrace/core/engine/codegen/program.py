@@ -1,7 +1,7 @@
 """The source being written, and the phrases that every part of it uses."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from math import isfinite
@@ -327,24 +327,34 @@ class Program:
         """Recalculation follows OpenM++'s order with time left out, as one sortable number."""
         return f"{self.dirty_rank(event)} + {owner}._entity_id".removeprefix("0 + ")
 
-    def mark_dirty(self, event: KindEvent, owner: str, cause: str) -> Lines:
-        """The first cause stands. With no rows there is none to keep."""
+    def mark_dirty(
+        self, event: KindEvent, owner: str, cause: str, at_once: Sequence[KindEvent] | None = None
+    ) -> Lines:
+        """The first cause stands. With no rows there is none, and `at_once` are marked instead."""
+        events, marks = [event] if at_once is None else at_once, f"{owner}._om_marks"
         key, calculate = self.dirty_key(event, owner), self.name("calculate", event)
-        first = f"dirty.setdefault({key}, ({calculate}, {owner}, {cause}))"
-        lines = [f"if {RECORDING}: {first}", f"else: dirty[{key}] = {calculate}, {owner}, -1"]
+        recorded = [first := f"dirty.setdefault({key}, ({calculate}, {owner}, {cause}))"]
+        unrecorded = [
+            f"dirty[{self.dirty_key(each, owner)}] = {self.name('calculate', each)}, {owner}, -1"
+            for each in events
+        ]
         if self.has_marks:
-            marks = f"{owner}._om_marks"
-            lines = block(f"if {marks}:", self.add_mark(event, marks, cause)) + block(
-                "else:", lines
-            )
-        return inlined(lines, first)
+            recorded = [
+                *block(f"if {marks}:", [self.add_mark(event, marks, cause)]),
+                f"else: {first}",
+            ]
+            marked = f"if {marks}: {marks} |= {sum(map(event_bit, set(events)))}"
+            unrecorded = [marked, *block("else:", unrecorded)] if events else []
+        lines = block(f"if {RECORDING}:", recorded)
+        return inlined(lines + block("else:", unrecorded) * bool(events), first)
 
-    def add_mark(self, event: KindEvent, marks: str, cause: str) -> Lines:
+    def add_mark(self, event: KindEvent, marks: str, cause: str) -> str:
         bit, index = event_bit(event), event.kind.events.index(event)
-        first = f"{marks} += {bit}; {self.name('causes', event.kind)}[{index}] = {cause}"
-        lines = block(f"if {RECORDING}:", [f"if not {marks} & {bit}: {first}"])
-        return [*lines, f"else: {marks} |= {bit}"]
+        causes = self.name("causes", event.kind)
+        return f"if not {marks} & {bit}: {marks} += {bit}; {causes}[{index}] = {cause}"
 
-    def dirty(self, event: KindEvent, owner: str = "self") -> Lines:
+    def dirty(
+        self, event: KindEvent, owner: str = "self", at_once: Sequence[KindEvent] | None = None
+    ) -> Lines:
         row = self.record(Op.DIRTY, event, entity=f"{owner}._entity_id")
-        return [row, *self.mark_dirty(event, owner, LAST_ROW)]
+        return [row, *self.mark_dirty(event, owner, LAST_ROW, at_once)]
