@@ -48,6 +48,7 @@ class CompiledModel:
             "calendar": run.calendar, "getframe": sys._getframe, "new_object": object.__new__,
             "inf": inf, "nan": nan, "floor": floor, "isfinite": isfinite, "bisect": bisect_right,
             "increments": run.increments, "amounts": run.amounts,
+            "soon": run.calendar.soon,
             **{f"pack_increment{count}": each for count, each in enumerate(increment_packers)},
         }  # fmt: skip
         for kind in model.kinds:

@@ -281,12 +281,7 @@ def _queue(program: Program, event: KindEvent, bits: str = "", if_dormant: str =
     if program.ordering is OPENMPP:
         first, second = program.tie_fields(event)
         entry = f"[time, {first}, {second}, entity, row, {fire}, self, {member}, entity]"
-        push = [
-            f"{slot} = entry = {entry}",
-            f"if not {INLINING} or time < calendar.horizon: heappush(heap, entry)",
-            "elif time < calendar.far: calendar.later[time + calendar.offset].append(entry)",
-            "else: calendar.distant.append(entry)",
-        ]
+        push = [f"{slot} = entry = {entry}", *inlined(_push(event), "heappush(heap, entry)")]
     else:
         push = [f"{slot} = run.enqueue(time, {member}, entity, row, {fire}, self)"]
     queued, flags = "time < inf", bits or if_dormant
@@ -309,3 +304,17 @@ def _queue(program: Program, event: KindEvent, bits: str = "", if_dormant: str =
             "else:", replace
         )
     return [f"prior = {slot}", *replace]
+
+
+def _push(event: KindEvent) -> Lines:
+    near = ["heappush(heap, entry)"]
+    if event.declaration is None:  # A tick is often the next event, and can then skip the heap.
+        near = [
+            "if soon or not heap or heap[0][0] <= time: heappush(heap, entry)",
+            "else: soon.append(entry)",
+        ]
+    return [
+        *block("if time < calendar.horizon:", near),
+        "elif time < calendar.far: calendar.later[time + calendar.offset].append(entry)",
+        "else: calendar.distant.append(entry)",
+    ]
