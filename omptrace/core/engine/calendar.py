@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from omptrace.core.compilable import INTERPRETED, compilable
+from omptrace.core.ordering import Ordering, Pending
 
 # An entry is a list, because that is the fastest to make and to compare: the ordering's key,
 # then what to run. It is cancelled by setting its ACTION to None, and dropped when it reaches
@@ -31,6 +32,14 @@ CROWDED = 1024  # Entries. A smaller heap is quick as it is.
 _BUCKETS_IN_HALF = 16  # About so many take the earlier half of the entries.
 _SPANS_IN_BUCKETS = 2  # They reach so many times as far as that half does.
 _STEPS_BETWEEN_COUNTS = 2048
+
+
+def entry_maker(ordering: Ordering) -> Callable[..., Entry]:
+    """From a Pending's fields, an action, its subject and a member. It is spelt out, for speed."""
+    key = ", ".join("-" * (rule.sign < 0) + rule.field for rule in ordering.key_rules)
+    fields, rest = ", ".join(Pending._fields), "action, subject, member"
+    make: Callable[..., Entry] = eval(f"lambda {fields}, {rest}: [{key}, {rest}, entity]")
+    return make
 
 
 def _sort(entries: list[Entry]) -> None:

@@ -22,6 +22,7 @@ from omptrace.core.engine.calendar import (
     TIME,
     Calendar,
     Entry,
+    entry_maker,
 )
 from omptrace.core.engine.failures import diagnose, model_site, place
 from omptrace.core.engine.garbage import Collector
@@ -66,7 +67,7 @@ class Kernel(Recorder, ABC):
     # Python looks methods up slowly on an object with over 30 attributes that are not slots.
     __slots__ = (
         "__dict__", "__weakref__", "_before_steps", "_cases", "_collector", "_described",
-        "_draws_lots", "_key", "_streak", "_suspects_loop", "_turn", "activity", "calendar",
+        "_draws_lots", "_entry", "_streak", "_suspects_loop", "_turn", "activity", "calendar",
         "case_begun", "cause", "end_time", "fire_flags", "firing", "has_tables", "last_id",
         "loop_detector", "lots", "name_ranks", "now", "observers", "options", "ordering",
         "parameters", "serial", "sources", "status", "steps", "values",
@@ -103,7 +104,7 @@ class Kernel(Recorder, ABC):
         self.loop_detector: LoopDetector | None = LoopDetector(
             self, options.loop_limit, self.population, self.event_name
         )
-        self._key, self._draws_lots = ordering.key_function(), ordering.draws_lots
+        self._entry, self._draws_lots = entry_maker(ordering), ordering.draws_lots
         self._cases: Iterator[Turn | None] | None = None
         self._turn: Turn | None = None  # None while the model is to be resumed.
         self._before_steps: deque[tuple[int, Callable[[], None]]] = deque()
@@ -184,8 +185,8 @@ class Kernel(Recorder, ABC):
             lot = self.lots.random()
             self.record_lot(row, lot)
         rank = self.name_ranks[event.name] if self.name_ranks else 0
-        entry = self._key((time, event.priority or 0, event.phase, rank, entity, row, lot))
-        entry += (action, subject, member, entity)
+        priority, make = event.priority or 0, self._entry
+        entry = make(time, priority, event.phase, rank, entity, row, lot, action, subject, member)
         heappush(self.calendar.heap, entry)
         return entry
 
