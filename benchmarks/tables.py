@@ -18,7 +18,6 @@ from timing import OMPTRACE, best, cost
 import omptrace
 from omptrace.core.journal import Status
 
-MOST_SLOWING = 0.2
 STEPS_IN_A_TURN = 4096
 
 
@@ -43,7 +42,7 @@ def recording(model: Path, settings: dict[str, str], folder: Path) -> None:
         on, off = recording_seconds([model, bare], settings, engine)
         print(
             f"recording, {engine}: {on:.2f} s with {len(names)} tables, {off:.2f} s with none "
-            f"({on / off - 1:+.0%}; the limit on RiskPaths is {MOST_SLOWING:+.0%})"
+            f"({on / off - 1:+.0%})"
         )
 
 
